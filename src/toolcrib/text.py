@@ -1,0 +1,60 @@
+"""Text from elsewhere: decoding it as people save it, and showing it without letting it act."""
+
+import codecs
+import re
+import unicodedata
+
+from toolcrib.errors import InputError
+
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_NOT_PLAIN = re.compile(r"[^\x20-\x7e]")
+_ACTIVE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+
+
+def encoding_of(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def decode(data: bytes, source: str) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. `source` names the file in errors."""
+    encoding = encoding_of(data)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{source}, line {line}: byte 0x{data[error.start]:02X} is not valid {encoding.removesuffix('-sig').upper()}."
+            " Save the file as UTF-8."
+        ) from None
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """Spell out control, format and direction characters, except those in `keep`, so that a terminal shows them."""
+
+    def spell(match: re.Match[str]) -> str:
+        character = match.group()
+        if character in keep or unicodedata.category(character) not in _ACTIVE_CATEGORIES:
+            return character
+        return character.encode("unicode_escape").decode("ascii")
+
+    return _NOT_PLAIN.sub(spell, text)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
