@@ -41,6 +41,8 @@ class ToolSpec:
     category: str | None = None
     exact_output: bool = False
     """`structuredContent` is the value itself, of any JSON type: never unwrapped or parsed."""
+    hidden: bool = False
+    """Left out of the catalog: only an undo plan may call it."""
 
     @property
     def name(self) -> str:
