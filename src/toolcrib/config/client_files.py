@@ -1,0 +1,128 @@
+"""A client's whole file: where its servers are, and what cannot be carried over."""
+
+import glob
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from toolcrib.config.dialects import CLAUDE_CODE, CLAUDE_DESKTOP, CODEX, UNKNOWN, VSCODE, ZED, Dialect, project_of
+from toolcrib.config.documents import Document, Keys
+from toolcrib.config.entries import EntryReader
+from toolcrib.config.launchers import launches_toolcrib
+from toolcrib.config.model import ConnectorConfig, Rule
+from toolcrib.config.switches import Switches, claude_project
+from toolcrib.config.tables import LooseTable, suggestion
+from toolcrib.text import counted
+
+# Each unusable entry costs a search for its line.
+MAX_ENTRIES = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    keys: Keys
+    connector: ConnectorConfig
+    prompted: tuple[str, ...] = ()
+    """Globs over the tools that the client was told always to ask about."""
+    sandboxed: bool = False
+
+    def rules(self, name: str) -> list[Rule]:
+        return [Rule(f"{glob.escape(name)}.{tool}", approval="always") for tool in self.prompted]
+
+
+@dataclass(slots=True)
+class ClientFile:
+    document: Document
+    dialect: Dialect
+    section: Keys
+    """Where its own servers are, or would be."""
+    entries: list[Entry] = field(default_factory=list)
+    """Of two with one name, the client uses the later."""
+    gateways: list[Keys] = field(default_factory=list)
+    """The entries that launch toolcrib."""
+    extensions: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)
+
+
+def read_client_file(document: Document, dialect: Dialect, *, everywhere: bool = False) -> ClientFile:
+    """With `everywhere`, the servers are wanted for all projects, so one that is off in any stays off."""
+    top = LooseTable(document)
+    is_nested = dialect is VSCODE and "servers" not in top and "mcp" in top
+    owner = top.table("mcp") if is_nested else top
+    servers = owner.table(dialect.section)
+    if dialect is UNKNOWN and dialect.section not in top:
+        servers = _unwrapped(top)
+    switches = Switches(top, dialect, everywhere=everywhere)
+    file = ClientFile(document, dialect, servers.keys, sources=[document.path, *switches.sources])
+    _add_entries(file, servers, EntryReader(dialect, owner, project_of(document.path, dialect)), switches)
+    if dialect is CLAUDE_CODE:
+        _add_project_entries(file, top, switches)
+    names = {entry.connector.name for entry in file.entries}
+    for name in sorted(names & switches.off_elsewhere):
+        file.notices.append(f"{name} stays off, because a Claude Code project has it off.")
+    for key in sorted(document.repeated & {dialect.section, *names}):
+        file.notices.append(f"{document.path} has {key} twice. The last one counts.")
+    return file
+
+
+def skipped_notice(name: str) -> str:
+    return f"Skipped {name}: it launches toolcrib itself."
+
+
+def _unwrapped(top: LooseTable) -> LooseTable:
+    """Plugins and READMEs give the servers with no `mcpServers` around them."""
+    if top.data and all(isinstance(entry, dict) and {"command", "url"} & set(entry) for entry in top.data.values()):
+        return top
+    for key in top:
+        if (near := suggestion(key, ("mcpServers", "servers", "context_servers"))).startswith("Did"):
+            raise top.error(key, f"holds no servers that toolcrib can read. {near}")
+    if top.data:
+        raise top.error(None, "has no mcpServers, servers, context_servers or mcp. Check that it is a client's config.")
+    return top.table("mcpServers")
+
+
+def _add_entries(file: ClientFile, servers: LooseTable, reader: EntryReader, switches: Switches) -> None:
+    if len(servers.data) > MAX_ENTRIES:
+        raise servers.error(None, f"has more than the limit of {MAX_ENTRIES:,} servers. Split the file.")
+    for name, written in servers.data.items():
+        keys = (*servers.keys, name)
+        entry = LooseTable(file.document, keys, written if isinstance(written, dict) else {})
+        connector = switches.apply(reader.read(name, servers))
+        if isinstance(written, str) and re.match(r"//|#|[_$]comment", name):
+            continue
+        if file.dialect is ZED and "settings" in entry and "command" not in entry and "url" not in entry:
+            file.extensions.append(name)
+            file.notices.append(f"Skipped {name}: a Zed extension starts it, and the file does not say how.")
+        elif connector.command and launches_toolcrib([connector.command, *connector.args]):
+            file.gateways.append(keys)
+            file.notices.append(skipped_notice(name))
+        else:
+            sandboxed = entry.get("sandboxEnabled") is True
+            file.entries.append(Entry(keys, connector, _prompted(entry) if file.dialect is CODEX else (), sandboxed))
+            if sandboxed:
+                file.notices.append(f"{name} has a sandbox in VS Code. Behind toolcrib it runs without one.")
+            if file.dialect is CLAUDE_DESKTOP and re.search(r"\$\{\w", str(written)):
+                file.notices.append(f"{name} gets its ${{...}} unexpanded, as it does from Claude Desktop.")
+
+
+def _add_project_entries(file: ClientFile, top: LooseTable, switches: Switches) -> None:
+    projects = top.table("projects")
+    current = claude_project(projects, Path.cwd())
+    for key in projects:
+        servers = projects.table(key).table("mcpServers")
+        if key == current:
+            _add_entries(file, servers, EntryReader(CLAUDE_CODE, top, Path(key)), switches)
+        elif servers.data:
+            file.notices.append(
+                f"Left out {counted(len(servers.data), 'server')} of the project {key} ({', '.join(servers)}). "
+                "Run toolcrib in that folder to include them."
+            )
+
+
+def _prompted(entry: LooseTable) -> tuple[str, ...]:
+    if entry.get("default_tools_approval_mode") == "prompt":
+        return ("*",)
+    tools = entry.get("tools")
+    modes = tools.items() if isinstance(tools, dict) else ()
+    return tuple(tool for tool, mode in modes if isinstance(mode, dict) and mode.get("approval_mode") == "prompt")

@@ -1,0 +1,95 @@
+"""Finding the config, and loading it in whichever dialect it is written."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from toolcrib.config.client_files import read_client_file, skipped_notice
+from toolcrib.config.dialects import dialect_of
+from toolcrib.config.documents import Document, read_document
+from toolcrib.config.launchers import launches_toolcrib, name_for_command, name_for_url
+from toolcrib.config.model import Config, ConnectorConfig
+from toolcrib.config.native import read_native
+from toolcrib.config.references import Reference, escape, join, split
+from toolcrib.config.sources import located
+from toolcrib.errors import ConfigError
+from toolcrib.home import Home
+
+
+def load_config(path: Path | None, home: Home) -> Config:
+    """Load our TOML or a client's file. With no path: `TOOLCRIB_CONFIG`, then the user's file, else an empty config."""
+    named = path or os.environ.get("TOOLCRIB_CONFIG")
+    if not named and not os.path.lexists(home.config_file):
+        return Config(sources=(home.config_file,))
+    document = read_document(located(str(named or home.config_file), Path()))
+    dialect = dialect_of(document)
+    if dialect is None:
+        return _own(document)
+    file = read_client_file(document, dialect)
+    entries = {entry.connector.name: entry for entry in file.entries}
+    settings = _user_settings(home)
+    return replace(
+        settings,
+        path=document.path,
+        sources=(*file.sources, *settings.sources),
+        connectors=tuple(entry.connector for entry in entries.values()),
+        rules=(*(rule for name, entry in entries.items() for rule in entry.rules(name)), *settings.rules),
+        notices=tuple(file.notices),
+    )
+
+
+def adhoc_config(target: Sequence[str], home: Home) -> Config:
+    """The config for one URL or command line, under the user's rules. The shell has already expanded its words."""
+    if not target or not target[0].strip():
+        raise ConfigError("No server was named. Give a URL, or a command after --.")
+    if re.match(r"[a-z][a-z0-9+]+://", target[0], re.IGNORECASE):
+        connector = _url_connector(target)
+    elif launches_toolcrib(target):
+        raise ConfigError("That command launches toolcrib itself. Name the server behind it, or use --config.")
+    else:
+        command, *args = map(escape, target)
+        connector = ConnectorConfig(name_for_command(target), Path.cwd(), command=command, args=tuple(args))
+    return replace(_user_settings(home), connectors=(connector,))
+
+
+def _url_connector(target: Sequence[str]) -> ConnectorConfig:
+    if len(target) > 1 or not re.match(r"https?://[^/]", target[0], re.IGNORECASE):
+        raise ConfigError("Give one http:// or https:// URL, or a command after --.")
+    try:
+        name = name_for_url(target[0])
+    except ValueError:
+        raise ConfigError("The URL's host cannot be read. Check its brackets.") from None
+    if re.search(r"\.(json|ya?ml)($|\?)", target[0], re.IGNORECASE):
+        return ConnectorConfig(name, Path.cwd(), openapi=escape(target[0]))
+    return ConnectorConfig(name, Path.cwd(), url=escape(target[0]))
+
+
+def _own(document: Document) -> Config:
+    config = read_native(document)
+    gateways = [one.name for one in config.connectors if one.command and launches_toolcrib([one.command, *one.args])]
+    return replace(
+        config,
+        connectors=tuple(connector for connector in config.connectors if connector.name not in gateways),
+        notices=tuple(map(skipped_notice, gateways)),
+    )
+
+
+def _user_settings(home: Home) -> Config:
+    """The user's file without its connectors. Its `${file:...}` settings still start from its own folder."""
+    if not os.path.lexists(home.config_file):
+        return Config(sources=(home.config_file,))
+    config = read_native(read_document(home.config_file))
+    store, webhook = (text and anchored(text, home.config_dir) for text in (config.store, config.team.webhook))
+    return replace(config, path=None, connectors=(), store=store, team=replace(config.team, webhook=webhook))
+
+
+def anchored(text: str, directory: Path) -> str:
+    """Make the file references of a text absolute."""
+    return join(
+        replace(part, name=str(located(part.name, directory)))
+        if isinstance(part, Reference) and part.kind == "file"
+        else part
+        for part in split(text)
+    )

@@ -1,0 +1,192 @@
+"""Turning a connector's references into values, at launch."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from toolcrib.config.credentials import credential_spans, map_credentials
+from toolcrib.config.documents import dotted
+from toolcrib.config.model import ConnectorConfig, IdentityConfig
+from toolcrib.config.references import Reference, map_texts, split
+from toolcrib.config.sources import input_file, located, read_env_file, read_keyring, read_secret, variable_for
+from toolcrib.errors import ConfigError, InputError
+
+# Redacting anything shorter would garble ordinary words.
+MIN_SECRET_LENGTH = 6
+
+
+def resolve(connector: ConnectorConfig, *, workspace: Path | None = None) -> ConnectorConfig:
+    """The connector as it is launched. `workspace` stands in for the working directory."""
+    if connector.error is not None:
+        raise ConfigError(connector.error)
+    try:
+        return _resolve(connector, workspace)
+    except InputError as error:
+        raise ConfigError(f"{connector.name} cannot start: {error.message}", **error.details) from None
+
+
+def expand(text: str, directory: Path) -> str:
+    """Expand the references in a setting. Relative files start from `directory`."""
+    expander = _Expander(directory)
+    expanded = expander.expand("the config", text)
+    expander.check()
+    return expanded
+
+
+def identity_advice(connector: ConnectorConfig, name: str) -> str:
+    """How to supply an identity, in a sentence."""
+    identity = next((identity for identity in connector.identities if identity.name == name), None)
+    if identity is None:
+        table = dotted(("connectors", connector.name, "identities", name))
+        return f'Add [{table}] to toolcrib.toml with env = "VARIABLE", file = "PATH" or keyring = "SERVICE/USER".'
+    ways = []
+    if variable := identity_variable(identity):
+        ways.append(f"set the environment variable {variable}")
+    if identity.file:
+        ways.append(f"put the secret in {located(identity.file, connector.directory)}")
+    if identity.keyring:
+        ways.append("run `keyring set {} {}`".format(*identity.keyring.rsplit("/", 1)))
+    advice = ", or ".join(ways)
+    return f"{advice[0].upper()}{advice[1:]}."
+
+
+def identity_variable(identity: IdentityConfig) -> str | None:
+    return (
+        identity.env if identity.env or identity.file or identity.keyring else variable_for("identity", identity.name)
+    )
+
+
+def _resolve(connector: ConnectorConfig, workspace: Path | None) -> ConnectorConfig:
+    directory = connector.directory
+    identities = {identity.name: _identity_secret(identity, directory) for identity in connector.identities}
+    expander = _Expander(directory, workspace, identities)
+    from_file: dict[str, str] = {}
+    if connector.env_file:
+        env_file = located(expander.expand("env_file", connector.env_file), directory)
+        expander.check()
+        from_file = read_env_file(env_file)
+        expander.variables = {**from_file, **os.environ}
+    resolved = map_texts(connector, expander.expand)
+    expander.check()
+    resolved = _without(resolved, expander.left_out)
+    resolved = replace(
+        resolved,
+        command=resolved.command and os.path.expanduser(resolved.command),
+        env={**from_file, **resolved.env},
+        env_file=None,
+        cwd=str(located(resolved.cwd, directory)) if resolved.cwd else None,
+        identity_secrets={name: secret for name, secret in identities.items() if secret},
+    )
+    return replace(resolved, secrets=_secrets(resolved, expander.secrets))
+
+
+def _without(connector: ConnectorConfig, places: set[str]) -> ConnectorConfig:
+    """Leave out the entries that lack an optional value. An argument takes its flag with it."""
+    args: list[str] = []
+    for index, argument in enumerate(connector.args):
+        if f"args.{index}" not in places:
+            args.append(argument)
+        elif args and not argument.startswith("-") and re.fullmatch(r"--?\w[\w-]*", connector.args[index - 1]):
+            args.pop()
+    return replace(
+        connector,
+        args=tuple(args),
+        env={key: value for key, value in connector.env.items() if f"env.{key}" not in places},
+        headers={key: value for key, value in connector.headers.items() if f"headers.{key}" not in places},
+    )
+
+
+def _secrets(resolved: ConnectorConfig, referenced: dict[str, str]) -> dict[str, str]:
+    found = {f"identity.{name}": secret for name, secret in resolved.identity_secrets.items()}
+    map_credentials(resolved, found.setdefault)
+    labels: dict[str, str] = {}
+    for label, value in (found | referenced).items():
+        if len(value) >= MIN_SECRET_LENGTH or label.startswith("identity."):
+            labels.setdefault(value, label)
+    return {label: value for value, label in labels.items()}
+
+
+def _identity_secret(identity: IdentityConfig, directory: Path) -> str | None:
+    if secret := os.environ.get(identity_variable(identity) or ""):
+        return secret
+    file = located(identity.file, directory) if identity.file else None
+    if file and os.path.exists(file) and (secret := read_secret(file)):
+        return secret
+    try:
+        return read_keyring(identity.keyring) if identity.keyring else None
+    except ConfigError:
+        return None
+
+
+class _Expander:
+    def __init__(
+        self, directory: Path, workspace: Path | None = None, identities: dict[str, str | None] | None = None
+    ) -> None:
+        self._directory = directory
+        self._workspace = workspace
+        self._identities = identities or {}
+        self._unset: dict[str, str] = {}
+        self.variables: dict[str, str] | os._Environ[str] = os.environ
+        self.left_out: set[str] = set()
+        self.secrets: dict[str, str] = {}
+
+    def expand(self, place: str, text: str) -> str:
+        try:
+            parts = split(text)
+        except ConfigError as error:
+            raise ConfigError(f"{place} {error.message}") from None
+        return "".join(part if isinstance(part, str) else self._value(place, part) for part in parts)
+
+    def check(self) -> None:
+        """Name every unset variable at once."""
+        if self._unset:
+            names = ", ".join(f"{name} (used in {place})" for name, place in self._unset.items())
+            subject, them = (
+                (f"variables {names} are", "them") if len(self._unset) > 1 else (f"variable {names} is", "it")
+            )
+            raise ConfigError(
+                f"the environment {subject} not set. Set {them} where toolcrib starts: "
+                "under a client, that is the env of toolcrib's own entry.",
+                variables=list(self._unset),
+            )
+
+    def _value(self, place: str, reference: Reference) -> str:
+        kind, name = reference.kind, reference.name
+        if kind == "place":
+            folder = Path.home() if name == "userHome" else self._workspace or Path.cwd()
+            return folder.name if name == "workspaceFolderBasename" else str(folder)
+        if kind == "identity":
+            if name not in self._identities:
+                raise ConfigError(
+                    f"{place} refers to the identity {name}. Declare it under the connector's identities."
+                )
+            if not self._identities[name]:
+                self.left_out.add(place)
+            return self._identities[name] or ""
+        if kind == "env":
+            value = self._variable(place, reference)
+        elif kind == "input":
+            value = self._input(place, name)
+        else:
+            value = read_secret(located(name, self._directory)) if kind == "file" else read_keyring(name)
+        key = "secret" if kind in ("file", "keyring") else name
+        for index, (start, end) in enumerate(credential_spans(key, value)):
+            self.secrets[f"{kind}:{name}" + (f".{index}" if index else "")] = value[start:end]
+        return value
+
+    def _variable(self, place: str, reference: Reference) -> str:
+        value = self.variables.get(reference.name)
+        if not value and reference.default is not None:
+            return self.expand(place, reference.default)
+        if value is None and reference.optional:
+            self.left_out.add(place)
+        elif value is None:
+            self._unset.setdefault(reference.name, re.sub(r"^args\.\d+", "args", place))
+        return value or ""
+
+    def _input(self, place: str, name: str) -> str:
+        variable, file = variable_for("input", name), input_file(name, self._directory)
+        if variable not in self.variables and os.path.exists(file):
+            return read_secret(file)
+        return self._variable(f"{place}, for VS Code's input {name}", Reference("env", variable))
