@@ -1,0 +1,67 @@
+"""What a server process is started with."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+
+from toolcrib.config.model import ConnectorConfig
+from toolcrib.errors import ConnectorError
+
+_INHERITED = frozenset(
+    """
+    HOME LOGNAME PATH SHELL TERM USER TMPDIR TZ LANG LANGUAGE DISPLAY WAYLAND_DISPLAY XAUTHORITY
+    APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES
+    PROGRAMFILES(X86) SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY
+    SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA
+    NVM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL PYENV_ROOT PYENV_VERSION ASDF_DIR ASDF_DATA_DIR JAVA_HOME DOTNET_ROOT
+    DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG
+    """.split()  # noqa: SIM905
+)
+_INHERITED_FAMILIES = ("LC_", "XDG_", "NPM_CONFIG_", "UV_", "PIP_", "PIPX_")
+_CREDENTIAL_WORDS = ("TOKEN", "PASSWORD", "SECRET", "AUTH", "KEY", "OTP")
+# cmd.exe reads the arguments of a batch file again, and no quoting is safe from all of these.
+_ACTIVE_IN_BATCH_FILES = frozenset('&|<>^%"\r\n')
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    command: tuple[str, ...]
+    env: dict[str, str]
+    cwd: str | None
+
+
+def prepare(config: ConnectorConfig) -> Launch:
+    env = {name: value for name, value in os.environ.items() if _is_inherited(name.upper())}
+    env |= {name.upper() if sys.platform == "win32" else name: value for name, value in config.env.items()}
+    env["TOOLCRIB_PARENT"] = str(os.getpid())
+    if config.cwd is not None and not os.path.isdir(config.cwd):
+        raise ConnectorError(f"{config.name} cannot start: its cwd {config.cwd} is not a folder. Check the path.")
+    program = _find_program(config, env.get("PATH"))
+    if program.lower().endswith((".cmd", ".bat")) and _ACTIVE_IN_BATCH_FILES.intersection("".join(config.args)):
+        raise ConnectorError(
+            f'{config.name} cannot start: {program} is a batch file, and cmd.exe would act on the & | < > ^ % or "'
+            " in its arguments. Pass that value in env, or run the program itself."
+        )
+    return Launch((program, *config.args), env, config.cwd)
+
+
+def _is_inherited(name: str) -> bool:
+    if name.startswith(_INHERITED_FAMILIES):
+        return not any(word in name for word in _CREDENTIAL_WORDS)
+    return name in _INHERITED
+
+
+def _find_program(config: ConnectorConfig, search_path: str | None) -> str:
+    """Looks along the child's PATH. On Windows this also turns `npx` into `npx.cmd`."""
+    command = config.command or ""
+    if os.path.dirname(command):
+        path = os.path.abspath(os.path.join(config.cwd or "", command))
+        found = shutil.which(path) or (path if os.path.exists(path) else None)
+    else:
+        found = shutil.which(command, path=search_path)
+    if found is None:
+        advice = "Put its arguments in args." if " " in command else "Install it, or give its full path."
+        raise ConnectorError(f"{config.name} cannot start: the command {command} was not found. {advice}")
+    return os.path.abspath(found)
