@@ -1,0 +1,34 @@
+"""Near names for a target that names nothing."""
+
+from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
+from heapq import nlargest
+
+_SHORTLIST = 40
+_LEAST_LIKENESS = 0.6
+
+
+def nearest_names(target: str, names: Iterable[str], count: int = 3) -> list[str]:
+    """The names most like `target`. A cheap count of shared pieces picks the few that are compared closely."""
+    wanted = _plain(target)[:80]
+    step = len(wanted) // 8 + 1
+    pieces = {wanted[start : start + 3] for start in range(0, max(len(wanted) - 2, 1), step)}
+    plain: Mapping[str, str] = {name: _plain(name) for name in names}
+    shared = dict.fromkeys(plain, 0)
+    for piece in pieces:
+        for name in [name for name, text in plain.items() if piece in text]:
+            shared[name] += 1
+    shortlist = nlargest(_SHORTLIST, plain, key=lambda name: shared[name] * 100 - abs(len(plain[name]) - len(wanted)))
+    likeness = {name: _likeness(wanted, plain[name][:160]) for name in shortlist}
+    ranked = sorted(likeness, key=lambda name: (-likeness[name], name))
+    return [name for name in ranked[:count] if likeness[name] >= _LEAST_LIKENESS]
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def _likeness(wanted: str, name: str) -> float:
+    """Of the whole, or a little less for the tool's name alone, as when the connector is wrong or missing."""
+    whole = SequenceMatcher(None, wanted, name).ratio()
+    return max(whole, 0.85 * SequenceMatcher(None, wanted.rpartition(".")[2], name.rpartition(".")[2]).ratio())
