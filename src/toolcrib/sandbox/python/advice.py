@@ -1,0 +1,34 @@
+"""What to write in place of something that the sandbox lacks."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_USE_TOOLS = "A script reaches files, the network and the environment only through tools: use `codemode.search`."
+_INSTEAD = {
+    **dict.fromkeys(("open", "os", "os.path", "pathlib", "shutil", "glob", "tempfile", "subprocess"), _USE_TOOLS),
+    **dict.fromkeys(("requests", "httpx", "aiohttp", "http", "socket", "urllib", "sqlite3"), _USE_TOOLS),
+    **dict.fromkeys(("read_text", "write_text", "read_bytes", "write_bytes", "exists", "iterdir"), _USE_TOOLS),
+    **dict.fromkeys(("numpy", "pandas"), "Use lists and dicts, with `statistics`, `collections` and `csv`."),
+    **dict.fromkeys(("zoneinfo", "pytz", "dateutil"), "Use `datetime.timezone(datetime.timedelta(hours=...))`."),
+    **dict.fromkeys(("threading", "multiprocessing", "concurrent"), "Use `asyncio.gather` for parallel calls."),
+    **dict.fromkeys(("eval", "exec", "compile", "__import__"), "Write the code out, or use `json.loads` for data."),
+    **dict.fromkeys(("dir", "globals", "locals", "help"), "Use `codemode.search` and `codemode.describe`."),
+    **dict.fromkeys(("logging", "warnings"), "Use `print`."),
+    "enum": "Use plain strings.",
+    "json": "A tool's result is parsed already: use it as it is.",
+    "push": "Use `append`.",
+    "bytearray": "Use `bytes` or a list of numbers.",
+}
+
+
+def instead(name: str, available: Iterable[str], otherwise: str) -> str:
+    return _INSTEAD.get(name) or near(name, available) or otherwise
+
+
+def near(name: str, available: Iterable[str]) -> str:
+    matches = get_close_matches(name[:100], sorted(available), n=3, cutoff=0.7)
+    return f"Did you mean {' or '.join(f'`{match}`' for match in matches)}?" if matches else ""
+
+
+def for_module(name: str, available: Iterable[str]) -> str:
+    return _INSTEAD.get(name.partition(".")[0]) or f"It has {', '.join(sorted(available))}."
