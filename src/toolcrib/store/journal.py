@@ -1,0 +1,137 @@
+"""Changing the record of runs and calls."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, delete, select, update
+
+from toolcrib.errors import ConflictError
+from toolcrib.store import chain, queries
+from toolcrib.store.engines import upsert
+from toolcrib.store.records import NEXT, OPEN_RUNS, RESUMABLE_RUNS, WAITING_CALLS, Batch, CallRecord, RunRecord
+from toolcrib.store.tables import calls, grants, runs, steps
+
+
+def save(connection: Connection, batches: Sequence[Batch]) -> None:
+    """Store what runs have done. Saving a batch again, after a commit whose fate was unclear, is safe."""
+    # Runs that only read are most of the traffic, and have no earlier rows to check against.
+    whole = [batch for batch in batches if batch.first]
+    chain.record(connection, runs, [batch.run for batch in whole])
+    chain.record(connection, calls, [call for batch in whole for call in batch.calls])
+    upsert(connection, steps, [step for batch in whole for step in batch.steps])
+    for batch in batches:
+        if not batch.first:
+            _save_more(connection, batch)
+
+
+def start_call(connection: Connection, earlier: Sequence[Batch], batch: Batch, call_id: str) -> None:
+    """Store a call as running, provided that this process still holds its run and nobody has ended the call."""
+    if not _holds(connection, batch):
+        raise ConflictError("Another process has taken over this run, so the call was not sent.", code="run_lost")
+    state = connection.scalar(select(calls.c.state).where(calls.c.id == call_id))
+    if state is not None and state not in WAITING_CALLS:
+        raise ConflictError(f"The call is already {state}, so it was not sent.")
+    save(connection, [*earlier, batch])
+
+
+def _holds(connection: Connection, batch: Batch) -> bool:
+    row = connection.execute(select(runs.c.holder).where(runs.c.id == batch.run["id"])).first()
+    return row is None or row.holder == batch.holder
+
+
+def _save_more(connection: Connection, batch: Batch) -> None:
+    run_id = batch.run["id"]
+    ids = [call["id"] for call in batch.calls if call["safety"] != "read"]
+    stored = {
+        row.id: row.state for row in connection.execute(select(calls.c.id, calls.c.state).where(calls.c.id.in_(ids)))
+    }
+    moves = [
+        call for call in batch.calls if call["id"] not in stored or call["state"] in NEXT.get(stored[call["id"]], ())
+    ]
+    if not _holds(connection, batch):
+        # We were taken for dead, but still know best how the calls that we sent ended.
+        chain.record(connection, calls, [call for call in moves if stored.get(call["id"]) == "unknown"])
+        return
+    if batch.run["status"] != "running" or queries.run(connection, run_id, payload=False) is None:
+        chain.record(connection, runs, [batch.run])
+    chain.record(connection, calls, moves)
+    upsert(connection, steps, batch.steps)
+    if batch.run["status"] not in OPEN_RUNS:
+        _close(connection, run_id, "cancelled")
+
+
+def claim(connection: Connection, run_id: str, holder: str) -> tuple[RunRecord, list[CallRecord], list[str]] | None:
+    """Take a paused run, with its calls and recorded steps. None if someone else was first."""
+    run = queries.run(connection, run_id)
+    if run is None or run.status not in RESUMABLE_RUNS:
+        return None
+    chain.change(connection, runs, run_id, status="running", holder=holder)
+    run.status, run.holder = "running", holder
+    tape = connection.scalars(select(steps.c.payload).where(steps.c.run_id == run_id).order_by(steps.c.number))
+    return run, queries.calls_of(connection, [run_id]), list(tape)
+
+
+def move_calls(connection: Connection, call_ids: Sequence[str], *, source: str, **values: Any) -> None:
+    """Change calls that are all still in the state `source`, or none."""
+    for call_id in call_ids:
+        row = connection.execute(select(calls.c.state, calls.c.decided_by).where(calls.c.id == call_id)).one()
+        if row.state != source:
+            by = f" (decided by {row.decided_by})" if row.decided_by else ""
+            raise ConflictError(f"{call_id} is no longer {source}: it is {row.state}{by}.")
+        chain.change(connection, calls, call_id, **values)
+
+
+def move_undo(connection: Connection, call_id: str, source: str, target: str, undo_run: str | None) -> bool:
+    if connection.scalar(select(calls.c.undo).where(calls.c.id == call_id)) != source:
+        return False
+    chain.change(connection, calls, call_id, undo=target, undo_run=undo_run)
+    return True
+
+
+def end_run(connection: Connection, run_id: str, error: str) -> None:
+    """End a run that waits, so that none of its calls can be sent any more."""
+    if connection.scalar(select(runs.c.status).where(runs.c.id == run_id)) in RESUMABLE_RUNS:
+        chain.change(connection, runs, run_id, status="error", error=error, ended=time.time(), expires=None)
+        _close(connection, run_id, "expired" if error == "expired" else "cancelled")
+
+
+def _close(connection: Connection, run_id: str, state: str) -> None:
+    for call_id in _calls_in(connection, run_id, WAITING_CALLS):
+        chain.change(connection, calls, call_id, state=state)
+    for grant_id in connection.scalars(
+        select(grants.c.id).where(grants.c.ended.is_(None), grants.c.run_id == run_id)
+    ).all():
+        chain.change(connection, grants, grant_id, ended=time.time())
+    connection.execute(delete(steps).where(steps.c.run_id == run_id))
+
+
+def _calls_in(connection: Connection, run_id: str, states: Sequence[str]) -> list[str]:
+    rows = connection.execute(select(calls.c.id, calls.c.state).where(calls.c.run_id == run_id))
+    return [row.id for row in rows if row.state in states]
+
+
+def abandon(connection: Connection, run_id: str, holder: str | None, expires: float) -> None:
+    """Release a run whose holder is dead. What it was sending may or may not have arrived."""
+    run = queries.run(connection, run_id, payload=False)
+    if run is None or run.status != "running" or run.holder != holder:
+        return
+    for call_id in _calls_in(connection, run_id, ["running"]):
+        chain.change(connection, calls, call_id, state="unknown")
+    chain.change(connection, runs, run_id, status="interrupted", holder=None, expires=expires)
+    if run.kind == "undo":
+        # An undo compares with the live state before it writes, so trying again is safe.
+        for call_id in connection.scalars(select(calls.c.id).where(calls.c.undo_run == run_id)).all():
+            move_undo(connection, call_id, "undoing", "available", None)
+        end_run(connection, run_id, "interrupted")
+
+
+def prune(connection: Connection, before: float, by: str) -> int:
+    """Drop the payloads of runs that ended before a time, sparing those with a write of unknown outcome."""
+    unsettled = select(calls.c.run_id).where(calls.c.state == "unknown")
+    old = select(runs.c.id).where(runs.c.ended < before, runs.c.payload.is_not(None), runs.c.id.not_in(unsettled))
+    connection.execute(update(calls).where(calls.c.run_id.in_(old)).values(payload=None))
+    count = connection.execute(update(runs).where(runs.c.id.in_(old)).values(payload=None)).rowcount
+    if count:
+        chain.note(connection, "prune", before=before, runs=count, by=by)
+    return count
