@@ -30,6 +30,8 @@ class OAuthConfig:
     client_secret: str | None = field(default=None, repr=False)
     client_metadata_url: str | None = None
     scopes: tuple[str, ...] = ()
+    token_url: str | None = None
+    """Confirms where an OpenAPI connector sends its client credentials, when that is not the origin of the API."""
 
 
 @dataclass(frozen=True, slots=True)
