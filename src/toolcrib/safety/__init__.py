@@ -2,6 +2,25 @@
 
 from toolcrib.safety.classifier import classify
 from toolcrib.safety.definitions import changed_definition, definition_digest
+from toolcrib.safety.undo import can_undo, capture, changes, confirm, preview, tools_of, undo_steps, verify
+from toolcrib.safety.undo.answers import NotUndoable, Read
+from toolcrib.safety.undo.rules import declare_undo
 from toolcrib.safety.verdict import Verdict
 
-__all__ = ["Verdict", "changed_definition", "classify", "definition_digest"]
+__all__ = [
+    "NotUndoable",
+    "Read",
+    "Verdict",
+    "can_undo",
+    "capture",
+    "changed_definition",
+    "changes",
+    "classify",
+    "confirm",
+    "declare_undo",
+    "definition_digest",
+    "preview",
+    "tools_of",
+    "undo_steps",
+    "verify",
+]

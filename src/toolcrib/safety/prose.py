@@ -1,0 +1,120 @@
+"""What a tool's description says about its effects."""
+
+import re
+from dataclasses import dataclass
+
+from toolcrib.safety import lexicon
+from toolcrib.safety.words import singular, vocabulary
+
+_MAX_LENGTH = 4000
+_OPENING_LENGTH = 400
+
+_WARNINGS = (
+    *("be undone", "be reversed", "irreversibl", "permanently", "permanent deletion", "is destructive"),
+    *("destructive operation", "no undo", "not recoverable", "unrecoverable", "immediately sends", "will send an"),
+)
+_PREAMBLE = re.compile(
+    r"\W*(?:(?:\[[^\]\n]{0,40}\]|[\w ]{1,24} \||purpose:|description:|deprecated:?)\W*)?"
+    r"(?:(?:use )?this (?:tool|endpoint|operation|method|command|function) (?:to |will |allows you to |lets you )?"
+    r"|use (?:this )?to |(?:a )?tool (?:to|that) |allows you to )?(?:[a-z]{3,}ly )?([a-z]+)"
+)
+_STRONG = vocabulary("""
+    create update delete remove modify overwrite write save store send publish mark clear reset consume acknowledge
+    destroy erase purge drop append insert upload submit cancel close kill terminate install increment pop dequeue
+    archive revoke replace move rename edit charge wipe truncate deploy restart
+""")
+_CLAUSE = re.compile(
+    r"([.;!\n] ?|, |\b(?:and|or|then|also|it|will|tool|optionally|automatically) )("
+    + "|".join(_STRONG)
+    + r")(s?) (\w*)"
+)
+_FORMS = _STRONG | {verb + "s" for verb in _STRONG}
+_NOT_ABOUT_THE_TOOL = re.compile(
+    r"\b(not|never|no|without|cannot|nor|to|use|before|after|when|if|who|that|which|you|can|such as|like|including|for)\b"
+    r"|n't|\("
+)
+_READ_ONLY = re.compile(
+    r"read[- ]only|only reads|no side[- ]effects|\b(only )?select (quer|statement)|only `?select|select[- ]only"
+    r"|(does not|doesn't|never|without) (modif|chang|writ|mutat)"
+)
+_NOT_ONLY = re.compile(r"\bnot read[- ]only|read[- ]only (mode|flag|option)|\b(insert|update|delete|drop|ddl|dml)\b")
+_NEGATION = re.compile(r"\b(not|never|no|without|nor|cannot|rejects?|blocks?|refuses?)\b|n't")
+_CONSUMES = re.compile(r"consumer group|\b(pending|queued|buffered) messages|\bconsum(e|es|ing)\b")
+_TO_DISK = re.compile(
+    r"\b(save|write|store|download)s?\b[^.]{0,60}\b(to|into|as|on) (a |the )?(local |specified )*(file|disk|path|folder|dir)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Prose:
+    text: str
+    lead: str
+    """The verb that it opens with, if it opens with one."""
+
+    @property
+    def reads(self) -> bool:
+        return self.lead in lexicon.LEADS
+
+    @property
+    def first_sentence(self) -> str:
+        return self.text[:_OPENING_LENGTH].partition(". ")[0].partition("\n\n")[0]
+
+    def warning(self) -> str | None:
+        """A phrase that says that the tool's effect is final."""
+        for phrase in _WARNINGS:
+            if (start := self.text.find(phrase)) < 0:
+                continue
+            negated = _NEGATION.search(self._sentence_before(start)[-24:]) is not None
+            if phrase.startswith("be "):
+                if negated:
+                    return f"cannot {phrase}"
+            elif not negated:
+                return "irreversible" if phrase == "irreversibl" else phrase
+        return None
+
+    def write(self) -> str | None:
+        """Words that say that the tool itself changes something."""
+        if self.lead in lexicon.CHANGES and not self.text.startswith(("deletes nothing", "changes nothing")):
+            return self.lead
+        opening = self.text[:_OPENING_LENGTH]
+        if _FORMS.isdisjoint(opening.split()):
+            return None
+        for match in _CLAUSE.finditer(opening):
+            joint, verb, ending, following = match.groups()
+            before = "" if joint[0] in ".;!\n" else self._sentence_before(match.start())
+            if following in ("nothing", "no", "for", "of", "time", "date") or _NOT_ABOUT_THE_TOOL.search(before):
+                continue
+            # A later sentence in the imperative is advice to the caller, and a list of nouns is no action.
+            if joint[0] in ".;!\n" and not ending:
+                continue
+            is_verb = following in ("the", "a", "an", "it", "them", "all", "its", "each", "any", "every")
+            if is_verb or joint[0] in ".;!\n" or len(before.split()) == 1 or joint in ("also ", "then ", "will "):
+                return verb
+        return None
+
+    def hidden_write(self) -> str | None:
+        """A write that hides in a description of reading."""
+        match = _CONSUMES.search(self.first_sentence) if self.lead in ("read", "receive", "poll") else None
+        return match.group() if match else None
+
+    def saves_to_disk(self) -> bool:
+        return _TO_DISK.search(self.first_sentence) is not None
+
+    def promises_read_only(self) -> bool:
+        if (promise := _READ_ONLY.search(self.text)) is None:
+            return False
+        if promise.group().startswith("read") and _NEGATION.search(self._sentence_before(promise.start())[-8:]):
+            return False
+        return all(self._denied(match.start()) for match in _NOT_ONLY.finditer(self.text))
+
+    def _denied(self, position: int) -> bool:
+        return _NEGATION.search(self._sentence_before(position) + self.text[position:].partition(". ")[0]) is not None
+
+    def _sentence_before(self, position: int) -> str:
+        return self.text[max(0, position - 160) : position].rpartition(". ")[2].rpartition("\n")[2]
+
+
+def read_prose(description: str) -> Prose:
+    text = description[:_MAX_LENGTH].lower()
+    match = _PREAMBLE.match(text)
+    return Prose(text, singular(match[1]) if match else "")
