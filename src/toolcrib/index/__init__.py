@@ -1,0 +1,16 @@
+"""Package indexes: lists of servers that could be installed. Reading one installs, imports and runs nothing."""
+
+from toolcrib.index.errors import PackageIndexError
+from toolcrib.index.format import index_schema, validate_index
+from toolcrib.index.lookup import revoked_installs, search_index, select_package
+from toolcrib.index.ranking import installable
+
+__all__ = [
+    "PackageIndexError",
+    "index_schema",
+    "installable",
+    "revoked_installs",
+    "search_index",
+    "select_package",
+    "validate_index",
+]
