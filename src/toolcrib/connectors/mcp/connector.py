@@ -8,7 +8,7 @@ from toolcrib.connectors.base import CallContext, Connector, Event
 from toolcrib.connectors.mcp.dial import Dialer
 from toolcrib.connectors.mcp.peer import Peer
 from toolcrib.connectors.mcp.session import Session
-from toolcrib.connectors.mcp.wire import HEADER_MISMATCH, RpcError, SessionExpiredError, Tasks
+from toolcrib.connectors.mcp.wire import HEADER_MISMATCH, LostReplyError, RpcError, SessionExpiredError, Tasks
 from toolcrib.errors import ConnectorError, OutcomeUnknownError, ToolError
 from toolcrib.home import Home
 from toolcrib.listing import Json, Listing
@@ -39,6 +39,8 @@ class McpConnector(Connector):
             raise self._silence() from None
         except RpcError as error:
             raise ConnectorError(f"{self._name} refused to list its tools: {shorten(error.message, 500)}") from None
+        except LostReplyError as error:
+            raise ConnectorError(f"{error.cause}.") from None
         except OutcomeUnknownError as error:
             raise ConnectorError(f"{self._name} did not list its tools. {error.message}") from None
 
@@ -77,9 +79,9 @@ class McpConnector(Connector):
         except SessionExpiredError:
             self._retire(session)
             return await (await self._connect()).list()
-        except OutcomeUnknownError:
+        except LostReplyError:
             if session.peer.ended:
-                raise ConnectorError(f"{self._name} {session.peer.ended}.") from None
+                raise
             return await session.list()
 
     async def _send(self, method: str, params: Json, context: CallContext) -> Json:
@@ -90,15 +92,18 @@ class McpConnector(Connector):
             return await session.request(method, params, context)
         except SessionExpiredError:
             self._retire(session)
+        except LostReplyError:
+            if session.peer.ended or not context.is_read:
+                raise
         except RpcError as error:
             if error.code != HEADER_MISMATCH or not session.peer.stateless:
                 raise
-        # The server turned the request away unrun. It may be a new build by now, so look before sending again.
+        # The request did not run, or is a read. The server may be a new build by now, so look before sending again.
         listing = await self.list_tools()
         if listing != decided_on:
             self._emit("changed")
             if method == "tools/call" and _tool(listing, params["name"]) != _tool(decided_on, params["name"]):
-                raise ConnectorError(f"{self._name} has changed {params['name']}, so the call did not run. Try again.")
+                raise ConnectorError(f"{self._name} has changed {params['name']}, so the call was given up. Try again.")
         return await (self._session or session).request(method, params, context)
 
     async def _connect(self) -> Session:

@@ -79,6 +79,7 @@ class Events:
         self._lines = Lines(limit + len("data: "))
         self._data = Buffer(limit)
         self._kind = b""
+        self._id: bytes | None = None
         self._after_return = False
 
     def feed(self, chunk: bytes) -> Iterator[tuple[bytes, bytes | Oversized]]:
@@ -94,8 +95,15 @@ class Events:
                 self._read_field(line)
             else:
                 kind, self._kind = self._kind or b"message", b""
+                self.last_id = self._id or self.last_id
                 if self._data:
                     yield kind, self._data.take()
+
+    def continued(self) -> "Events":
+        """A reader for the stream that takes over from this one. Half an event does not carry over."""
+        events = Events()
+        events.last_id, events.retry_seconds = self.last_id, self.retry_seconds
+        return events
 
     def _read_field(self, line: bytes) -> None:
         name, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
@@ -105,7 +113,7 @@ class Events:
         elif name == b"event":
             self._kind = value
         elif name == b"id" and b"\0" not in value:
-            self.last_id = value.strip() or None
+            self._id = value.strip() or None
         elif name == b"retry" and value.isdigit() and len(value) < 10:
             self.retry_seconds = int(value) / 1000
 

@@ -21,9 +21,8 @@ from toolcrib.errors import ConnectorError, InputError, OutcomeUnknownError
 from toolcrib.home import Home
 from toolcrib.listing import Json
 
-# How long one era's opening goes unanswered before the other's is sent after it. Neither is given up,
-# so a server that is merely slow to start loses nothing.
-_PATIENCE_SECONDS = 1.0
+_OTHER_ANSWER_SECONDS = 1.0
+"""Once a server has answered one era's opening, how long it gets to answer the other's."""
 _MEMORY_SECONDS = 30 * 86_400
 _REFUSALS = (RpcError, RefusedError, OutcomeUnknownError)
 
@@ -66,7 +65,6 @@ async def greet(peer: Peer, revision: str | None, *, probe: bool) -> Greeting:
     peer.transport.revision = greeting.revision
     if not peer.stateless:
         peer.post({"method": "notifications/initialized"})
-        peer.transport.listen()
     return greeting
 
 
@@ -81,20 +79,21 @@ async def _initialize_first(peer: Peer) -> Greeting:
 
 
 async def _probe_first(peer: Peer) -> Greeting:
+    """An unanswered probe is overtaken but not given up, so a server that is merely slow to start loses nothing."""
     probe = asyncio.create_task(_discover(peer))
     attempts = [probe]
     try:
-        await asyncio.wait([probe], timeout=_PATIENCE_SECONDS)
+        await asyncio.wait([probe], timeout=peer.transport.probe_seconds)
         if probe.done() and (peer.ended or not isinstance(probe.exception(), _REFUSALS)):
             return probe.result()
         handshake = asyncio.create_task(_initialize(peer, overtakes=probe))
         attempts.append(handshake)
         await asyncio.wait(attempts, return_when=asyncio.FIRST_COMPLETED)
         # A server that accepts the handshake is in its era from then on, whatever it said to the probe.
-        await asyncio.wait([handshake], timeout=_PATIENCE_SECONDS if _succeeded(probe) else None)
+        await asyncio.wait([handshake], timeout=_OTHER_ANSWER_SECONDS if _succeeded(probe) else None)
         if _succeeded(handshake):
             return handshake.result()
-        await asyncio.wait([probe], timeout=_PATIENCE_SECONDS)
+        await asyncio.wait([probe], timeout=_OTHER_ANSWER_SECONDS)
         return (probe if _succeeded(probe) else handshake).result()
     finally:
         for attempt in attempts:

@@ -12,6 +12,7 @@ from toolcrib.connectors.mcp.wire import (
     META,
     METHOD_NOT_FOUND,
     STATELESS_REVISION,
+    LostReplyError,
     RpcError,
     Tasks,
     Transport,
@@ -103,6 +104,9 @@ class Peer:
         elif method in _CHANGE_NOTICES:
             self.on_event("changed")
 
+    def awaits(self, request_id: int) -> bool:
+        return self._waiting(request_id) is not None
+
     def fail(self, request_id: int, error: Exception) -> None:
         if request := self._waiting(request_id):
             request.reply.set_exception(error)
@@ -115,8 +119,7 @@ class Peer:
     def _end(self, reason: str) -> None:
         self.ended = self.ended or reason
         for request_id in self._requests:
-            message = f"{self.name} {reason}. The call had been sent, so it may have taken effect."
-            self.fail(request_id, OutcomeUnknownError(message))
+            self.fail(request_id, LostReplyError(f"{self.name} {reason}"))
 
     def _meta(self, method: str, request_id: int, context: CallContext | None) -> Json:
         meta: Json = dict(self._envelope) if self.stateless or method == "server/discover" else {}
@@ -133,7 +136,9 @@ class Peer:
         return request if request and not request.reply.done() else None
 
     def _take_reply(self, message: Json, origin: int | None) -> None:
-        if not (request := self._waiting(message.get("id") or origin)):
+        # An HTTP server that refuses a request before reading it has no id to quote, or makes one up.
+        request = self._waiting(message.get("id")) or (self._waiting(origin) if "error" in message else None)
+        if request is None or not ("result" in message or "error" in message):
             return
         result = message.get("result")
         if message.get("error") is not None:

@@ -3,10 +3,9 @@
 import ctypes
 import struct
 import sys
+from ctypes import wintypes
 
 assert sys.platform == "win32"
-
-from ctypes import wintypes
 
 _EXTENDED_LIMIT_INFORMATION = 9
 _EXTENDED_LIMIT_BYTES = 144 if ctypes.sizeof(ctypes.c_void_p) == 8 else 112

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 from typing import Any, Protocol
 
-from toolcrib.errors import ConnectorError, InvalidArgumentsError
+from toolcrib.errors import ConnectorError, InvalidArgumentsError, OutcomeUnknownError
 from toolcrib.listing import Json
 
 HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -15,7 +15,6 @@ META = "io.modelcontextprotocol/"
 
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
-INTERNAL_ERROR = -32603
 HEADER_MISMATCH = -32020
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
@@ -60,8 +59,22 @@ class RefusedError(ConnectorError):
 class SessionExpiredError(ConnectorError):
     """The server no longer knows our session, so it did not run the request."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} has forgotten its session, so nothing ran. Try again.")
+
+
+class LostReplyError(OutcomeUnknownError):
+    """The connection failed after the request went out."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause}. The call had been sent, so it may have taken effect.")
+        self.cause = cause
+
 
 class Receiver(Protocol):
+    def awaits(self, request_id: int) -> bool:
+        """Whether the request still lacks its reply."""
+
     def receive(self, message: Json, origin: int | None = None) -> None:
         """Take a message. `origin` is our request on whose stream it came, where the transport can tell."""
 
@@ -77,6 +90,8 @@ class Transport(ABC):
 
     revision: str | None = None
     """The revision agreed, once it is."""
+    probe_seconds = 1.0
+    """How long `server/discover` may go unanswered before `initialize` is sent after it."""
 
     @abstractmethod
     async def open(self, receiver: Receiver) -> None: ...
@@ -87,9 +102,6 @@ class Transport(ABC):
 
     def cancel(self, request_id: int) -> None:
         self.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": request_id}})
-
-    def listen(self) -> None:  # noqa: B027
-        """Begin to take messages that belong to no request, if the transport has to ask for them."""
 
     def screen(self, tools: list[Any]) -> dict[str, str]:
         """Take note of the listed tools, and give the reason for each one that cannot be called this way."""

@@ -1,0 +1,125 @@
+"""Finding who issues a server's tokens: RFC 9728, then RFC 8414 or OpenID Connect discovery."""
+
+import re
+from dataclasses import dataclass
+
+import httpx2
+
+from toolcrib.config.model import ConnectorConfig
+from toolcrib.connectors.mcp import web
+from toolcrib.connectors.mcp.oauth.issuer import fetch
+from toolcrib.connectors.mcp.wire import as_list
+from toolcrib.errors import ConnectorError
+from toolcrib.listing import Json
+
+_PARAMETER = re.compile(r'(?<![\w-])([\w-]+)\s*=\s*(?:"([^"]*)"|([^\s,"]+))')
+
+
+@dataclass(frozen=True, slots=True)
+class Authority:
+    issuer: str
+    resource: str
+    scopes: list[str]
+    """What the server asks for."""
+    metadata: Json
+    server: httpx2.URL
+
+    def endpoint(self, kind: str) -> httpx2.URL:
+        return _trusted(self.metadata.get(f"{kind}_endpoint"), self.server, f"The issuer's {kind} endpoint")
+
+    def supported(self, what: str) -> list[str]:
+        return _words(self.metadata.get(f"{what}_supported"))
+
+
+def challenge_of(response: httpx2.Response) -> dict[str, str]:
+    found = _PARAMETER.findall(response.headers.get("www-authenticate", ""))
+    return {name.lower(): quoted or bare for name, quoted, bare in found}
+
+
+def discover(config: ConnectorConfig) -> Authority:
+    server = web.parse_url(config.url, f"The url of {config.name}")
+    challenge = _provoke(config, server)
+    protection = _protection(server, challenge or {})
+    resource = str(protection.get("resource") or _without_query(server))
+    if not _covers(web.parse_url(resource, "The resource in the server's metadata"), server):
+        raise ConnectorError(f"{config.name} asks for a token meant for another resource, {resource}. Check its url.")
+    named = _words(protection.get("authorization_servers"))
+    issuer = _trusted(named[0] if named else web.origin(server), server, "The server's issuer")
+    metadata = _metadata(issuer)
+    if not metadata:
+        if named:
+            raise ConnectorError(f"{web.origin(issuer)} publishes no OAuth metadata, so {config.name} has no login.")
+        if challenge is None:
+            raise ConnectorError(f"{config.name} does not ask for a login. Use it as it is.", code="no_login")
+        paths = {"authorization": "authorize", "token": "token", "registration": "register"}  # Fixed in 2025-03-26.
+        metadata = {f"{kind}_endpoint": f"{web.origin(server)}/{path}" for kind, path in paths.items()}
+    scopes = (challenge or {}).get("scope", "").split() or _words(protection.get("scopes_supported"))
+    return Authority(str(metadata.get("issuer") or issuer), resource, scopes, metadata, server)
+
+
+def _provoke(config: ConnectorConfig, server: httpx2.URL) -> dict[str, str] | None:
+    """The server's challenge to a request without a token. None if it makes none."""
+    headers = {**config.headers, "Accept": "application/json, text/event-stream"}
+    listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}
+    response, _ = fetch("POST", server, headers=headers, json=listing)
+    if response.status_code in (404, 405):
+        response, _ = fetch("GET", server, headers=headers)
+    return challenge_of(response) if response.status_code == 401 else None
+
+
+def _protection(server: httpx2.URL, challenge: dict[str, str]) -> Json:
+    root = f"{web.origin(server)}/.well-known/oauth-protected-resource"
+    places = [root + _path(server), root]
+    if "resource_metadata" in challenge:
+        places.insert(0, str(_trusted(challenge["resource_metadata"], server, "The server's metadata")))
+    return _first(places, "resource")
+
+
+def _metadata(issuer: httpx2.URL) -> Json:
+    root, path = web.origin(issuer), _path(issuer)
+    places = [
+        f"{root}/.well-known/oauth-authorization-server{path}",
+        f"{root}/.well-known/openid-configuration{path}",
+        f"{root}{path}/.well-known/openid-configuration",
+    ]
+    metadata = _first(places, "token_endpoint")
+    # Issuers with tenants differ in the path. One that claims another origin is speaking for somebody else.
+    if "issuer" in metadata and web.origin(web.parse_url(metadata["issuer"], "The issuer's name")) != root:
+        raise ConnectorError(f"The OAuth metadata at {root} claims to be another issuer's, so it is not used.")
+    return metadata
+
+
+def _first(places: list[str], key: str) -> Json:
+    for place in dict.fromkeys(places):
+        response, document = fetch("GET", place)
+        if response.is_success and key in document:
+            return document
+    return {}
+
+
+def _trusted(text: object, server: httpx2.URL, what: str) -> httpx2.URL:
+    """Only a local server may send us to a local address, and plain HTTP goes no further than the server's host."""
+    url = web.parse_url(text, what)
+    if url.host in web.LOOPBACK_HOSTS:
+        allowed = server.host in web.LOOPBACK_HOSTS
+    else:
+        allowed = url.scheme == "https" or (server.scheme == "http" and url.host == server.host)
+    if not allowed:
+        raise ConnectorError(f"{what} is at {web.origin(url)}, and a login needs a remote https:// address.")
+    return url
+
+
+def _covers(resource: httpx2.URL, server: httpx2.URL) -> bool:
+    return web.origin(resource) == web.origin(server) and f"{_path(server)}/".startswith(f"{_path(resource)}/")
+
+
+def _path(url: httpx2.URL) -> str:
+    return url.raw_path.decode("ascii").partition("?")[0].rstrip("/")
+
+
+def _without_query(url: httpx2.URL) -> str:
+    return web.origin(url) + _path(url)
+
+
+def _words(value: object) -> list[str]:
+    return [word for word in as_list(value) if isinstance(word, str)]

@@ -1,0 +1,151 @@
+"""HTTP requests to one server: kept connections, credentials, and redirects that stay at its origin."""
+
+import base64
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+import httpx2
+
+from toolcrib.config.model import ConnectorConfig
+from toolcrib.connectors.mcp import web
+from toolcrib.connectors.mcp.oauth.bearer import Bearer
+from toolcrib.connectors.mcp.request_headers import TOKEN
+from toolcrib.connectors.mcp.wire import LostReplyError, RefusedError
+from toolcrib.errors import ConnectorError, ToolcribError
+from toolcrib.home import Home
+
+_MAX_REDIRECTS = 5
+_MAX_ERROR_BYTES = 64 * 1024
+_IDLE_CONNECTION_SECONDS = 50  # Under the 60 s at which common load balancers hang up.
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.LocalProtocolError)
+_ADVICE = {
+    403: " Check that its credentials allow this.",
+    404: " Check its url.",
+    405: " Check its url.",
+    429: " Wait, then try again.",
+}
+
+
+class Remote:
+    def __init__(self, config: ConnectorConfig, home: Home) -> None:
+        self.name = config.name
+        url = web.parse_url(config.url, f"The url of {config.name}")
+        self.url = url.copy_with(username=None, password=None)
+        self._headers = {name.lower(): _header_value(config, name) for name in config.headers}
+        if url.userinfo:
+            pair = f"{url.username}:{url.password}".encode()
+            self._headers.setdefault("authorization", b"Basic " + base64.b64encode(pair))
+        self._bearer = None if "authorization" in self._headers else Bearer(config, home)
+        self._moved: dict[httpx2.URL, httpx2.URL] = {}
+        try:
+            self._client = httpx2.AsyncClient(
+                timeout=httpx2.Timeout(None, connect=web.CONNECT_SECONDS),
+                limits=httpx2.Limits(max_keepalive_connections=32, keepalive_expiry=_IDLE_CONNECTION_SECONDS),
+                **web.client_options(),
+            )
+        except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
+            raise ConnectorError(
+                f"{self.name} cannot connect ({web.explain(error)}). Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+            ) from None
+
+    @asynccontextmanager
+    async def exchange(
+        self, method: str, headers: Mapping[str, str], body: bytes | None = None, url: httpx2.URL | None = None
+    ) -> AsyncIterator[httpx2.Response]:
+        """A streamed response. Raises `ConnectorError` if nothing ran, and `LostReplyError` if something may have."""
+        try:
+            response = await self._authorized(method, url or self.url, headers, body)
+            try:
+                yield response
+            finally:
+                await response.aclose()
+        except _NEVER_SENT as error:
+            raise ConnectorError(
+                f"{self.name} cannot be reached at {web.origin(self.url)}: {web.explain(error)}."
+                " Check its url, and that the server is running."
+            ) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+            raise LostReplyError(f"{self.name} stopped answering: {web.explain(error)}") from None
+
+    def refusal(self, response: httpx2.Response) -> ToolcribError:
+        """The error for a status that is no success. A 5xx can come from a proxy after the server has acted."""
+        cause = f"{self.name} answered {web.status_line(response)} at {web.origin(self.url)}"
+        if response.status_code >= 500:
+            return LostReplyError(cause)
+        return RefusedError(f"{cause}.{_ADVICE.get(response.status_code, '')}", response.status_code)
+
+    async def error_body(self, response: httpx2.Response) -> str:
+        """The start of an error's body, less whatever it repeats of the credentials that were sent."""
+        body = b""
+        async for chunk in response.aiter_bytes():
+            if len(body := body + chunk) > _MAX_ERROR_BYTES:
+                break
+        text = body.decode("utf-8", "replace")
+        sent = [response.request.headers.get(name, "") for name in (*self._headers, "authorization")]
+        words = {*" ".join(sent).split(), self.url.query.decode("ascii"), *self.url.params.values()}
+        for secret in sorted((word for word in words if len(word) >= 8), key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _authorized(
+        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None
+    ) -> httpx2.Response:
+        token = await self._bearer.token() if self._bearer else None
+        response = await self._follow(method, url, headers, body, token)
+        if response.status_code == 401 and self._bearer and token:
+            await response.aclose()
+            response = await self._follow(method, url, headers, body, await self._bearer.replace(token))
+        if response.status_code == 401:
+            await response.aclose()
+            raise self._unauthorized(response)
+        if response.status_code == 403 and self._bearer and (lack := await self._bearer.lacking_scope(response)):
+            await response.aclose()
+            raise lack
+        return response
+
+    def _unauthorized(self, response: httpx2.Response) -> ConnectorError:
+        if self._bearer and (not self._headers or "www-authenticate" in response.headers):
+            return self._bearer.login_needed("needs a login")
+        return ConnectorError(f"{self.name} answered {web.status_line(response)}. Check the key in its headers.")
+
+    async def _follow(
+        self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None, token: str | None
+    ) -> httpx2.Response:
+        ours = {**headers, "authorization": f"Bearer {token}"} if token else headers
+        fields = self._headers | {name.lower(): value.encode() for name, value in ours.items()}
+        raw = [(name.encode(), value) for name, value in fields.items()]
+        at = self._moved.get(url, url)
+        for _ in range(_MAX_REDIRECTS):
+            request = self._client.build_request(method, at, headers=raw, content=body)
+            response = await self._client.send(request, stream=True)
+            if (target := web.redirect_target(response)) is None:
+                return response
+            await response.aclose()
+            if response.status_code == 303 and body:
+                raise LostReplyError(f"{self.name} answered {web.status_line(response)}")
+            if not web.is_same_server(at, target):
+                raise ConnectorError(
+                    f"{self.name} redirects to {web.origin(target)}, and requests do not follow to another origin."
+                    " If you trust that one, change the url."
+                )
+            at = target
+            if url == self.url and body:
+                self._moved[url] = target  # `/mcp` to `/mcp/` would otherwise double every call's round trips.
+        raise ConnectorError(f"{self.name} redirects more than {_MAX_REDIRECTS} times. Check its url.")
+
+
+def _header_value(config: ConnectorConfig, name: str) -> bytes:
+    value = config.headers[name].strip()
+    if not TOKEN.fullmatch(name):
+        raise ConnectorError(f"{config.name} has a header whose name is not legal in HTTP. Check its headers.")
+    if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+        raise ConnectorError(f"The header {name} of {config.name} holds a line break or control character. Remove it.")
+    return value.encode("utf-8", "replace")
+
+
+def is_event_stream(response: httpx2.Response) -> bool:
+    return response.is_success and response.headers.get("content-type", "").lower().startswith("text/event-stream")
