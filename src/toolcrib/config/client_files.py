@@ -24,7 +24,8 @@ class Entry:
     connector: ConnectorConfig
     prompted: tuple[str, ...] = ()
     """Globs over the tools that the client was told always to ask about."""
-    sandboxed: bool = False
+    off_elsewhere: bool = False
+    """The client has it off only in some projects."""
 
     def rules(self, name: str) -> list[Rule]:
         return [Rule(f"{glob.escape(name)}.{tool}", approval="always") for tool in self.prompted]
@@ -38,9 +39,10 @@ class ClientFile:
     """Where its own servers are, or would be."""
     entries: list[Entry] = field(default_factory=list)
     """Of two with one name, the client uses the later."""
-    gateways: list[Keys] = field(default_factory=list)
+    gateways: list[Entry] = field(default_factory=list)
     """The entries that launch toolcrib."""
-    extensions: list[str] = field(default_factory=list)
+    out_of_reach: dict[str, str] = field(default_factory=dict)
+    """The servers that are not among the entries, and why."""
     notices: list[str] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
 
@@ -92,15 +94,15 @@ def _add_entries(file: ClientFile, servers: LooseTable, reader: EntryReader, swi
         if isinstance(written, str) and re.match(r"//|#|[_$]comment", name):
             continue
         if file.dialect is ZED and "settings" in entry and "command" not in entry and "url" not in entry:
-            file.extensions.append(name)
+            file.out_of_reach[name] = "an extension starts it"
             file.notices.append(f"Skipped {name}: a Zed extension starts it, and the file does not say how.")
         elif connector.command and launches_toolcrib([connector.command, *connector.args]):
-            file.gateways.append(keys)
+            file.gateways.append(Entry(keys, connector))
             file.notices.append(skipped_notice(name))
         else:
-            sandboxed = entry.get("sandboxEnabled") is True
-            file.entries.append(Entry(keys, connector, _prompted(entry) if file.dialect is CODEX else (), sandboxed))
-            if sandboxed:
+            prompted = _prompted(entry) if file.dialect is CODEX else ()
+            file.entries.append(Entry(keys, connector, prompted, name in switches.off_elsewhere))
+            if entry.get("sandboxEnabled") is True:
                 file.notices.append(f"{name} has a sandbox in VS Code. Behind toolcrib it runs without one.")
             if file.dialect is CLAUDE_DESKTOP and re.search(r"\$\{\w", str(written)):
                 file.notices.append(f"{name} gets its ${{...}} unexpanded, as it does from Claude Desktop.")
@@ -114,6 +116,7 @@ def _add_project_entries(file: ClientFile, top: LooseTable, switches: Switches) 
         if key == current:
             _add_entries(file, servers, EntryReader(CLAUDE_CODE, top, Path(key)), switches)
         elif servers.data:
+            file.out_of_reach |= dict.fromkeys(servers, f"it belongs to the project {key}")
             file.notices.append(
                 f"Left out {counted(len(servers.data), 'server')} of the project {key} ({', '.join(servers)}). "
                 "Run toolcrib in that folder to include them."

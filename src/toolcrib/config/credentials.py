@@ -32,9 +32,9 @@ _PREFIXED = re.compile(
 )
 _RANDOM = re.compile(r"(?=[^\d]*\d)(?=[^a-zA-Z]*[a-zA-Z])[\w+=-]*?([a-zA-Z\d]{20}|[\da-f]{8}-[\da-f-]{27})[\w+=.-]*")
 _URL = re.compile(r"://(?:([^/\s]*)@)?[^/\s?#]*+([^\s\"']*+)")
-_PAIR = re.compile(r"(?<![\w-])([\w-]++)(?:\\?[\"'])?(?:[ \t]*+[:=](?!//|-)[ \t]*+|(?P<spaced>[ \t]++))")
+_PAIR = re.compile(r"(?<![\w-])([\w-]++)(?:\\?[\"'])?(?:[ \t]*+[:=](?!//)[ \t]*+|(?P<spaced>[ \t]++))")
 _VALUE = re.compile(r"\"((?:[^\"\\]|\\.)*+)\"|'([^']*+)'|((?i:bearer |basic |token )?[^\s&;\"']++)")
-_SCHEME = re.compile(r"(?i:bearer|basic|token|apikey|bot) ++")
+_SCHEME = re.compile(r"\s*+(?:(?i:bearer|basic|token|apikey|bot) ++)?")
 _BEARER = re.compile(r"\bBearer ++([\w.~+/=-]{8,}+)")
 _PATH = re.compile(r"(~|\.{0,2}|[A-Za-z]:)[/\\]")
 
@@ -153,8 +153,8 @@ def _whole(text: str, start: int, end: int) -> Iterator[Span]:
     value = text[start:end]
     is_file = _PATH.match(value) and (value.endswith((".json", ".pem", ".key")) or os.path.exists(value))
     if not is_file and value.strip().lower() not in ("", "true", "false", "0", "1", "none", "oauth", "bearer"):
-        scheme = _SCHEME.match(value)
-        yield start + (scheme.end() if scheme else 0), end
+        lead = _SCHEME.match(value)
+        yield start + (lead.end() if lead else 0), start + len(value.rstrip())
 
 
 def _is_random(text: str) -> bool:

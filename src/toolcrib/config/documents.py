@@ -41,6 +41,12 @@ class Document:
     repeated: frozenset[str] = frozenset()
     """Keys that some JSON object has twice. The last one counts, as in the clients."""
 
+    def member(self, keys: Keys) -> Any:
+        value: Any = self.data
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
     def error(self, keys: Keys, problem: str) -> ConfigError:
         line, key = self.line_of(keys), dotted(keys)
         message = f"{self.path}, line {line}: {shorten(key, 200) or 'the file'} {problem}"
@@ -119,7 +125,7 @@ def _parse_json(path: Path, text: str) -> Document:
             repeated.update(key for key, count in Counter(key for key, _ in pairs).items() if count > 1)
         return members
 
-    data = jsonc.loads(text, object_pairs_hook=build) if text.strip() else {}
+    data = jsonc.loads(text, object_pairs_hook=build)
     if not isinstance(data, dict):
         raise ConfigError(f'{path}, line 1: expected an object such as {{"mcpServers": {{...}}}}. Check the file.')
     return Document(path, text, data, True, frozenset(repeated))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from toolcrib.config import jsonc
 from toolcrib.config.dialects import dialect_of
 from toolcrib.config.documents import Document, Keys, dotted, parse_document, read_document, toml_statements
 from toolcrib.config.native import VERSION, read_native
@@ -82,6 +83,19 @@ def save_text(path: Path, text: str) -> None:
     if before.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         text, encoding = "\ufeff" + text, f"{encoding}-be"
     write_atomically(path, text.encode(encoding))
+
+
+def put_member(text: str, keys: Keys, value: Json, *, is_json: bool, source: str | None = None) -> str:
+    """Set a member of a client's file, replacing any that is there."""
+    if is_json:
+        return jsonc.put(text if jsonc.has_value(text) else text + "{\n}\n", keys, value, source=source)
+    if parse_document(Path(), text).member(keys) is not None:
+        text = remove_table(text, keys)
+    return put_table(text, keys, value)
+
+
+def remove_member(text: str, keys: Keys, *, is_json: bool) -> str:
+    return jsonc.remove(text, keys) if is_json else remove_table(text, keys)
 
 
 def put_table(text: str, keys: Keys, table: Mapping[str, Any]) -> str:

@@ -30,7 +30,13 @@ def loads(text: str, **options: Any) -> Any:
     try:
         return json.loads(text, **options)
     except json.JSONDecodeError:
-        return json.loads(_blank(_TRAILING_COMMA, _blank(_COMMENT, text)), **options)
+        bare = _blank(_COMMENT, text)
+        return json.loads(_blank(_TRAILING_COMMA, bare), **options) if bare.strip() else {}
+
+
+def has_value(text: str) -> bool:
+    """False for a file that is empty, or all comments."""
+    return bool(_blank(_COMMENT, text).strip())
 
 
 def offset_of(text: str, keys: Sequence[str]) -> int:

@@ -20,10 +20,9 @@ from toolcrib.home import Home
 
 def load_config(path: Path | None, home: Home) -> Config:
     """Load our TOML or a client's file. With no path: `TOOLCRIB_CONFIG`, then the user's file, else an empty config."""
-    named = path or os.environ.get("TOOLCRIB_CONFIG")
-    if not named and not os.path.lexists(home.config_file):
+    if not (path or os.environ.get("TOOLCRIB_CONFIG") or os.path.lexists(home.config_file)):
         return Config(sources=(home.config_file,))
-    document = read_document(located(str(named or home.config_file), Path()))
+    document = read_document(config_path(path, home))
     dialect = dialect_of(document)
     if dialect is None:
         return _own(document)
@@ -38,6 +37,11 @@ def load_config(path: Path | None, home: Home) -> Config:
         rules=(*(rule for name, entry in entries.items() for rule in entry.rules(name)), *settings.rules),
         notices=tuple(file.notices),
     )
+
+
+def config_path(path: Path | None, home: Home) -> Path:
+    """The file that `load_config` reads, whether it exists or not."""
+    return located(str(path or os.environ.get("TOOLCRIB_CONFIG") or home.config_file), Path())
 
 
 def adhoc_config(target: Sequence[str], home: Home) -> Config:

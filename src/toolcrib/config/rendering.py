@@ -22,26 +22,35 @@ MASK = "***"
 
 def connector_table(connector: ConnectorConfig) -> Json:
     """The table for an unresolved connector. Its paths are absolute, so it means the same in any folder."""
+    return plain_table(portable(connector))
+
+
+def portable(connector: ConnectorConfig) -> ConnectorConfig:
+    """The same connector, with no path that starts from its file's folder."""
     directory = connector.directory
     connector = map_texts(connector, lambda _, text: anchored(text, directory))
     python = connector.python
-    if python and (re.search(r"\.py(:|$)|[/\\]", python) or (directory / f"{python}.py").is_file()):
-        python = str(located(python if re.search(r"\.py(:|$)|[/\\]", python) else f"{python}.py", directory))
-    connector = replace(
+    if python and re.search(r"\.py(:|$)|[/\\]", python):
+        python = str(located(python, directory))
+    elif python and os.path.isfile(directory / f"{python}.py"):
+        python = str(located(f"{python}.py", directory))
+    return replace(
         connector,
         cwd=_absolute(connector.cwd or WORKSPACE, directory) if connector.command else None,
         env_file=connector.env_file and _absolute(connector.env_file, directory),
         openapi=connector.openapi and _absolute(connector.openapi, directory),
         python=python,
+        identities=tuple(
+            replace(identity, file=identity.file and str(located(identity.file, directory)))
+            for identity in connector.identities
+        ),
     )
+
+
+def plain_table(connector: ConnectorConfig) -> Json:
     table = {key: value for key, value in changed_fields(connector).items() if key in CONNECTOR_KEYS}
     if connector.identities:
-        table["identities"] = {
-            identity.name: changed_fields(
-                replace(identity, file=identity.file and str(located(identity.file, directory)))
-            )
-            for identity in connector.identities
-        }
+        table["identities"] = {identity.name: changed_fields(identity) for identity in connector.identities}
     return table
 
 
