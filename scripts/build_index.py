@@ -54,9 +54,9 @@ async def installed(entry, folder):
 
 
 async def scanned(entry, dummy, work):
-    plan = Plan(entry, entry.id, Home.at(work), work / f"{entry.id}-{entry.version}", {})
-    given = {setting.name: "dummy-value" for setting in plan.missing} | dummy
-    plan = replace(plan, values=known_values(entry, given, {}))
+    folder = work / f"{entry.id}-{entry.version}"
+    plan = Plan(entry, entry.id, Home.at(work), folder, known_values(entry, dummy, {}))
+    plan = replace(plan, values={**plan.values, **{setting.name: "dummy-value" for setting in plan.missing}})
     program = await installed(entry, plan.folder)
     table = plan.prepare([*NO_NETWORK, *program.command])
     table["env"] = {**table.get("env", {}), **NO_TELEMETRY, "HOME": str(plan.home.state("home"))}

@@ -2,8 +2,7 @@
 
 from toolcrib.index.errors import PackageIndexError
 from toolcrib.index.format import index_schema, validate_index
-from toolcrib.index.lookup import revoked_installs, search_index, select_package
-from toolcrib.index.ranking import installable
+from toolcrib.index.lookup import installable, revoked_installs, search_index, select_package
 
 __all__ = [
     "PackageIndexError",

@@ -81,7 +81,7 @@ def _validator(portable: bool) -> "Draft202012Validator":
 def _explain(error: "ValidationError") -> tuple[str, str]:
     """The dotted path of a fault, and what is wrong there."""
     path = [shorten(str(part), 60) for part in error.instance_path]
-    keyword = error.schema_path[-1]
+    keyword = error.kind.name
     if keyword == "required":
         path.append(str(error.kind.as_dict()["property"]))
         why = "is missing"

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+from collections.abc import Collection
 from pathlib import Path
 
 from toolcrib.errors import InputError
@@ -17,6 +18,7 @@ from toolcrib.listing import Json
 DEFAULT_LIMIT = 25
 MAX_LIMIT = 100
 MAX_QUERY = 500
+_SUGGESTIONS = 3
 
 
 async def search_index(
@@ -59,6 +61,21 @@ async def select_package(
     loaded = await unless_cancelled(read_index(index, root), cancel)
     entry = select(loaded, selector)
     return None if entry is None else _describe(entry, loaded, root, list_installs(Home.find()))
+
+
+def installable(query: str, *, exclude: Collection[str] = ()) -> list[Json]:
+    """Up to three packages of the bundled index that answer a query well. `exclude` names configured connectors."""
+    from toolcrib.index.ranking import good_matches
+
+    return [
+        {
+            "id": match.entry.id,
+            "description": match.entry.description,
+            "operations": [match.entry.details(operation)["name"] for operation in match.operations[:_SUGGESTIONS]],
+            "command": f"toolcrib add {match.entry.id}",
+        }
+        for match in good_matches(query[:MAX_QUERY], exclude)[:_SUGGESTIONS]
+    ]
 
 
 async def revoked_installs(index: str | None, home: Home) -> list[str]:

@@ -62,7 +62,7 @@ def _inspect_wheel(entry: Entry, wheel: Path) -> str:
     """Check a wheel against its entry, and choose its command."""
     with zipfile.ZipFile(wheel) as archive:
         folder = next(path for path in zipfile.Path(archive).iterdir() if path.name.endswith(".dist-info"))
-        package = PathDistribution(folder)  # type: ignore[arg-type]  # It needs only what zipfile.Path has.
+        package = PathDistribution(folder)
         _check(entry, package.name, package.version, package.requires or ())
         scripts = {Path(name).name for name in archive.namelist() if re.fullmatch(r"[^/]+\.data/scripts/[^/]+", name)}
         return choose_program(entry, package.entry_points.select(group="console_scripts").names | scripts)
