@@ -146,7 +146,9 @@ def discover_tools(
         and (not safety or tool.safety == safety)
         and (not requires_identity or requires_identity in _identities(service, tool))
     ]
-    scope = f"{_digest(catalog.stamp)}.{_digest([value or None for value in filters.values()])}"
+    # The stamp leaves out the order of tools, which a position depends on.
+    state = _digest([catalog.stamp, *(tool.path for _, tool in matches)])
+    scope = f"{state}.{_digest([value or None for value in filters.values()])}"
     start = _position(cursor, scope) if cursor else 0
     end = len(matches) if limit is None else start + int(limit)
     counts = Counter(service.name for service, _ in matches)
