@@ -50,13 +50,13 @@ class EntryReader:
             connector = replace(connector, cwd=self._in_project(connector.cwd or "."))
         if connector.env_file and self.project:
             connector = replace(connector, env_file=self._in_project(connector.env_file))
-        include = entry.texts(entry.first(*_INCLUDE_KEYS))
+        include = entry.names(entry.first(*_INCLUDE_KEYS))
         timeout = self._seconds(entry)
         return replace(
             connector,
             # Gemini CLI allows `name(arguments)` here.
             include_tools=None if include is None else tuple(tool.partition("(")[0] for tool in include),
-            exclude_tools=tuple(tool for key in _EXCLUDE_KEYS for tool in entry.texts(key) or ()),
+            exclude_tools=tuple(tool for key in _EXCLUDE_KEYS for tool in entry.names(key) or ()),
             timeout=None if self.dialect is OPENCODE else timeout,
             startup_timeout=timeout if self.dialect is OPENCODE else _startup_seconds(entry),
             description=entry.text("description") or "",

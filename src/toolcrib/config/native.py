@@ -131,8 +131,8 @@ def _connector(name: str, table: Table) -> ConnectorConfig:
         paths=table.texts("paths") or (),
         python=table.text("python"),
         enabled=table.flag("enabled") is not False,
-        include_tools=table.texts("include_tools"),
-        exclude_tools=table.texts("exclude_tools") or (),
+        include_tools=table.names("include_tools"),
+        exclude_tools=table.names("exclude_tools") or (),
         trust_hints=table.flag("trust_hints") is not False,
         timeout=table.number("timeout"),
         startup_timeout=table.number("startup_timeout"),
@@ -195,6 +195,7 @@ def _oauth(table: Table) -> OAuthConfig:
         client_secret=table.text("client_secret"),
         client_metadata_url=table.text("client_metadata_url"),
         scopes=table.texts("scopes") or (),
+        token_url=address(table, "token_url"),
     )
 
 
@@ -219,7 +220,7 @@ def _identity(name: str, table: Table) -> IdentityConfig:
         keyring=keyring,
         required=table.flag("required") is not False,
         description=table.text("description") or "",
-        tools=table.texts("tools") or (),
+        tools=table.names("tools") or (),
     )
 
 
@@ -239,7 +240,7 @@ def _rule(pattern: str, table: Table) -> Rule:
     if undo is not None and not isinstance(undo, dict):
         raise table.error("undo", "must be a table, or the name of the tool that reads the earlier state.")
     return Rule(
-        pattern=pattern,
+        pattern=pattern.strip(),
         safety=table.choice("safety", _SAFETIES),
         approval=table.choice("approval", _APPROVALS),
         undo=undo,
@@ -250,7 +251,7 @@ def _rule(pattern: str, table: Table) -> Rule:
 
 def _profile(name: str, table: Table) -> Profile:
     table.allow_only(("connectors", "tools"))
-    return Profile(name, table.texts("connectors"), _rules(table))
+    return Profile(name, table.names("connectors"), _rules(table))
 
 
 def _limits(table: Table) -> Limits:
@@ -268,8 +269,8 @@ def _team(table: Table) -> TeamConfig:
     table.allow_only(keys_of(TeamConfig))
     return TeamConfig(
         public_url=address(table, "public_url"),
-        allowed_hosts=table.texts("allowed_hosts") or (),
-        allowed_origins=table.texts("allowed_origins") or (),
+        allowed_hosts=table.names("allowed_hosts") or (),
+        allowed_origins=table.names("allowed_origins") or (),
         self_approval=bool(table.flag("self_approval")),
         webhook=address(table, "webhook") and _setting(table, "webhook"),
         webhook_arguments=bool(table.flag("webhook_arguments")),

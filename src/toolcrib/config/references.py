@@ -94,6 +94,7 @@ def map_texts(connector: ConnectorConfig, change: Callable[[str, str], str]) -> 
         client_id=changed("oauth.client_id", connector.oauth.client_id),
         client_secret=changed("oauth.client_secret", connector.oauth.client_secret),
         client_metadata_url=changed("oauth.client_metadata_url", connector.oauth.client_metadata_url),
+        token_url=changed("oauth.token_url", connector.oauth.token_url),
     )
     return replace(
         connector,

@@ -75,6 +75,7 @@ def _resolve(connector: ConnectorConfig, workspace: Path | None) -> ConnectorCon
         command=resolved.command and os.path.expanduser(resolved.command),
         env={**from_file, **resolved.env},
         env_file=None,
+        headers={name: _header(name, value) for name, value in resolved.headers.items()},
         cwd=str(located(resolved.cwd, directory)) if resolved.cwd else None,
         identity_secrets={name: secret for name, secret in identities.items() if secret},
     )
@@ -95,6 +96,15 @@ def _without(connector: ConnectorConfig, places: set[str]) -> ConnectorConfig:
         env={key: value for key, value in connector.env.items() if f"env.{key}" not in places},
         headers={key: value for key, value in connector.headers.items() if f"headers.{key}" not in places},
     )
+
+
+def _header(name: str, value: str) -> str:
+    """HTTP libraries refuse these too, but quote the value as they do."""
+    if odd := re.search(r"[^\t\x20-\x7e]", value.strip()):
+        raise ConfigError(
+            f"the header {name} holds U+{ord(odd[0]):04X}, and a header takes only ASCII text. Retype it."
+        )
+    return value.strip()
 
 
 def _secrets(resolved: ConnectorConfig, referenced: dict[str, str]) -> dict[str, str]:

@@ -69,8 +69,8 @@ class Switches:
 
     def _read_gemini(self, top: LooseTable) -> None:
         mcp = top.table("mcp")
-        self._off.update(mcp.texts("excluded") or (), top.texts("excludeMCPServers") or ())
-        self._allowed = mcp.texts("allowed") if "allowed" in mcp else top.texts("allowMCPServers")
+        self._off.update(mcp.names("excluded") or (), top.names("excludeMCPServers") or ())
+        self._allowed = mcp.names("allowed") if "allowed" in mcp else top.names("allowMCPServers")
         if top.document.path.parent.name == ".gemini":
             for file in self._open(top.document.path.with_name("mcp-server-enablement.json")):
                 self._off.update(name for name in file if file.table(name).flag("enabled") is False)
@@ -89,11 +89,11 @@ class Switches:
             settings += [user, projects.table(current)] if current else [user]
             if not is_project_file and (everywhere or not current):
                 for name in projects:
-                    self.off_elsewhere.update(projects.table(name).texts("disabledMcpServers") or ())
+                    self.off_elsewhere.update(projects.table(name).names("disabledMcpServers") or ())
         for table in settings:
-            self._off.update(name for key in lists for name in table.texts(key) or ())
+            self._off.update(name for key in lists for name in table.names(key) or ())
             self._denied += [
-                rule for rule in table.table("permissions").texts("deny") or () if rule.startswith("mcp__")
+                rule for rule in table.table("permissions").names("deny") or () if rule.startswith("mcp__")
             ]
         self.off_elsewhere -= self._off
 

@@ -64,6 +64,11 @@ class Table:
             raise self.error(key, 'must be a list, such as ["one", "two"].')
         return None if value is None else tuple(self._as_text(key, item) for item in value)
 
+    def names(self, key: str) -> tuple[str, ...] | None:
+        """A list of names or globs, where a stray space would silently match nothing."""
+        texts = self.texts(key)
+        return texts and tuple(text.strip() for text in texts)
+
     def mapping(self, key: str) -> dict[str, str]:
         table = self.table(key)
         for name in table:
