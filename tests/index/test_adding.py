@@ -117,13 +117,14 @@ def test_a_refusal_never_reaches_the_registry(npm, tmp_path, home, listed, selec
         pytest.param(node_package(name="other"), {}, "TOOL_INDEX_PACKAGE_MISMATCH", marks=slow),
         pytest.param(node_package(bin="dist/unbuilt.js"), {}, "TOOL_INSTALL_FAILED", marks=slow),
         pytest.param(node_package(dependencies={"absent": "1.0.0"}), {}, "TOOL_INSTALL_FAILED", marks=slow),
-        pytest.param(node_package("process.exit(1)"), {}, "connector_unavailable", marks=slow),
+        pytest.param(node_package("throw process.env.NOTES_KEY"), {}, "connector_unavailable", marks=slow),
     ],
 )
 def test_a_failure_at_any_step_leaves_nothing(npm, tmp_path, home, files, source, code):
     npm.publish(files)
     index = write_index(tmp_path, entry(source={"kind": "npm", **source}, toolcrib=WITH_SECRET))
-    assert add(index, "--set", "NOTES_KEY=hunter2", status=1)["error"]["code"] == code
+    error = add(index, "--set", "NOTES_KEY=hunter2", status=1)["error"]
+    assert error["code"] == code and "hunter2" not in error["message"]
     assert leftovers(home) == []
 
 

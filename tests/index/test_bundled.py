@@ -47,7 +47,9 @@ def test_a_good_match_is_suggested_with_its_command(query, best, operation):
 
 
 @pytest.mark.parametrize(
-    "query", ["", "the", "book a flight", "delete user", "post a slack message", "zzz" * 9000], ids=len
+    "query",
+    ["", "the", "book a flight", "delete user", "fetch the invoice", "post a slack message", "zzz" * 9000],
+    ids=len,
 )
 def test_a_weak_match_is_not(query):
     assert installable(query) == []

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import cli_json
-from tests.support.index import entry, node_package, write_index
+from tests.support.index import entry, node_package, serving, write_index
 from toolcrib.errors import InputError
 from toolcrib.home import Home
 from toolcrib.index.plan import Plan
@@ -107,6 +107,12 @@ def test_a_package_is_added_only_if_its_hash_holds(npm, tmp_path):
     package = {**PACKAGE, "fileSha256": hashlib.sha256(npm.archives["acme-notes"]).hexdigest()}
     add(tmp_path, server(packages=[{**package, "environmentVariables": [KEY]}]), "--set", "NOTES_KEY=hunter2")
     assert cli_json("call", "notes.getSettings")["result"]["env"] == "hunter2"
+
+
+def test_a_remote_that_wants_a_login_is_added_unscanned(tmp_path, home):
+    with serving(lambda request: request.reply(401, WWW_Authenticate="Bearer", Content_Length=0)) as (url, _):
+        added = add(tmp_path, server(remotes=[{"type": "streamable-http", "url": f"{url}/mcp"}]))
+    assert added["loginRequired"] and url in (home / "toolcrib.toml").read_text()
 
 
 REMOTE = """

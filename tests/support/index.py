@@ -69,13 +69,17 @@ def integrity(data, algorithm="sha512"):
 
 @contextmanager
 def serving(answer):
-    """A loopback server that hands each GET to `answer`. Gives its URL and the requests that it saw."""
+    """A loopback server that hands each request to `answer`. Gives its URL and the requests that it saw."""
     seen = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             seen.append(self)
             answer(self)
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.do_GET()
 
         def reply(self, status, body=b"", **headers):
             self.send_response(status)

@@ -52,18 +52,25 @@ def add_command(
     adding.check_room(plan.connector, target)
     plan = agree(plan, {"Config": f"{target}, as connector {plan.connector}"}, yes=yes, as_json=as_json)
     found = run_to_the_end(adding.add(plan, target))
-    tools = _tools(plan.connector, found)
+    tools = _tools(plan.connector, found) if found else []
     if as_json:
-        print_json({**plan.preview(), "config": str(target), "tools": tools})
+        print_json({**plan.preview(), "config": str(target), "tools": tools, "loginRequired": found is None})
         return
+    if found:
+        _print_classes(plan.connector, tools, found)
+    else:
+        say(f"Added {plan.connector}. It lists its tools only after a login.", bold=True)
+    where = ["--config", str(config_file)] if config_file else []
+    say(f"Next: {shlex.join(['toolcrib', 'describe' if found else 'login', plan.connector, *where])}")
+
+
+def _print_classes(connector: str, tools: list[Json], found: Scan) -> None:
     print_table(((tool["class"], tool["safety"], tool["path"]) for tool in tools), indent="  ")
     for problem in found.listing.problems:
         tell(printable(f"Left out {problem.name}: {problem.reason}."))
     tally = Counter(tool["safety"] for tool in tools)
     classes = ", ".join(f"{tally[safety]} {safety}" for safety in SAFETY_CLASSES)
-    say(f"Added {plan.connector} with {counted(len(tools), 'tool')}: {classes}.", bold=True)
-    where = ["--config", str(config_file)] if config_file else []
-    say(f"Next: {shlex.join(['toolcrib', 'describe', plan.connector, *where])}")
+    say(f"Added {connector} with {counted(len(tools), 'tool')}: {classes}.", bold=True)
 
 
 @click.command("remove")

@@ -9,7 +9,8 @@ from pathlib import Path
 from toolcrib.config import add_connector, load_config, remove_connector
 from toolcrib.config.editing import own_document
 from toolcrib.config.model import ConnectorConfig
-from toolcrib.errors import InputError, NotFoundError
+from toolcrib.connectors.mcp.oauth.vault import LoginNeededError
+from toolcrib.errors import ConnectorError, InputError, NotFoundError
 from toolcrib.home import Home
 from toolcrib.index.entry import Entry
 from toolcrib.index.errors import InstallError, PackageIndexError
@@ -60,8 +61,11 @@ def check_room(name: str, config_file: Path) -> None:
         )
 
 
-async def add(plan: Plan, config_file: Path) -> Scan:
-    """Install, check, scan and configure. After a failure or a cancellation, nothing of it is left."""
+async def add(plan: Plan, config_file: Path) -> Scan | None:
+    """Install, check, scan and configure. After a failure or a cancellation, nothing of it is left.
+
+    Gives None for a remote server that wants a login first: it is added unscanned, since `login` needs its connector.
+    """
     plan.check_complete()
     _sweep(plan.home)
     try:
@@ -69,8 +73,8 @@ async def add(plan: Plan, config_file: Path) -> Scan:
         program = await install(plan.entry, folder)
         table = plan.prepare(program.command if program else ())
         directory = config_file.parent if config_file.parent.is_dir() else folder
-        found = await scan(plan.config(table, directory), plan.home)
-        entry = with_operations(with_program(plan.entry, program), found)
+        found = await _scan(plan, plan.config(table, directory))
+        entry = with_operations(with_program(plan.entry, program), found) if found else plan.entry
         Install(plan.connector, config_file.resolve(), folder, entry).save()
         add_connector(config_file, plan.connector, table)
     except BaseException:
@@ -78,6 +82,15 @@ async def add(plan: Plan, config_file: Path) -> Scan:
         _tidy(plan.home, plan.connector)
         raise
     return found
+
+
+async def _scan(plan: Plan, config: ConnectorConfig) -> Scan | None:
+    try:
+        return await scan(config, plan.home)
+    except LoginNeededError:
+        return None
+    except ConnectorError as error:
+        raise ConnectorError(f"{plan.redact(error.message)} Nothing was added.", code=error.code) from None
 
 
 def find_installs(name: str, config_file: Path, home: Home) -> list[Install]:

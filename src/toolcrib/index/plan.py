@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from toolcrib.config import expand
 from toolcrib.config.model import ConnectorConfig
-from toolcrib.config.references import Reference, split
+from toolcrib.config.references import Reference
 from toolcrib.errors import InputError
 from toolcrib.home import Home, write_atomically
 from toolcrib.index.entry import Entry
@@ -81,12 +82,18 @@ class Plan:
         for number, name in enumerate(self._secrets(), 1):
             # Numbered, since two names may differ only in letter case.
             file = self.folder / "secrets" / f"{number}-{name}"
-            secret = "".join(map(str, split(values[name])))
-            write_atomically(file, secret.encode(errors="surrogateescape"))
+            write_atomically(file, expand(values[name], self.folder).encode(errors="surrogateescape"))
             values[name] = str(Reference("file", str(file)))
         if DATA_PLACEHOLDER in placeholders(self.entry):
             self.home.state(*data_folder(self.home, self.connector).relative_to(self.home.state_dir).parts)
         return self._table(command, values)
+
+    def redact(self, text: str) -> str:
+        """Take the secrets out of what a server said."""
+        for setting in settings_of(self.entry):
+            if setting.secret and setting.name in self.values:
+                text = text.replace(expand(self.values[setting.name], self.folder) or setting.name, "<secret>")
+        return text
 
     def config(self, table: Json, directory: Path) -> ConnectorConfig:
         return ConnectorConfig(self.connector, directory, **{**table, "args": tuple(table.get("args", ()))})

@@ -61,17 +61,19 @@ class Ranker:
 def good_matches(query: str, exclude: Collection[str]) -> list[Match]:
     """The bundled entries that a query is plainly about, best first."""
     asked = _terms(query)
-    fitting = {entry.id for entry in bundled_index().entries if entry.id not in exclude and _fits(entry, asked)}
+    coverage = {entry.id: _coverage(entry, asked) for entry in bundled_index().entries if entry.active}
+    needed = max(_LEAST_COVERAGE, *coverage.values())
+    fitting = {name for name, share in coverage.items() if share >= needed and name not in exclude}
     return [match for match in _bundled_ranker().rank(query) if match.entry.id in fitting] if fitting else []
 
 
-def _fits(entry: Entry, asked: frozenset[str]) -> bool:
-    """A query must name one of the entry's subjects. Operations are not enough: many servers can create a user."""
-    subjects = [_terms(subject) for subject in (entry.id, entry.title, *entry.keywords)]
-    if not any(subject and subject <= asked for subject in subjects):
-        return False
-    text = " ".join([entry.description, *(operation["id"] for operation in entry.operations)])
-    return len(asked & _terms(text).union(*subjects)) >= _LEAST_COVERAGE * len(asked)
+def _coverage(entry: Entry, asked: frozenset[str]) -> float:
+    """The share of a query's terms in an entry, if one is a keyword: operations alone would fit too many queries."""
+    keywords = [_terms(keyword) for keyword in entry.keywords]
+    if not any(keyword and keyword <= asked for keyword in keywords):
+        return 0
+    text = " ".join([entry.title, entry.description, *(operation["id"] for operation in entry.operations)])
+    return len(asked & _terms(text).union(*keywords)) / len(asked)
 
 
 def _terms(text: str) -> frozenset[str]:

@@ -16,7 +16,7 @@ _NODE_SUFFIXES = (".js", ".mjs", ".cjs")
 
 
 async def install_release(entry: Entry, folder: Path) -> Program:
-    await _npm(folder, "pack", entry.release, doing=f"download {entry.release}")
+    await _npm(folder, "pack", entry.release, f"--pack-destination={folder}", doing=f"download {entry.release}")
     archive = next(folder.glob("*.tgz"))
     check_integrity(entry, archive)
     program = await install_archive(entry, archive, folder)

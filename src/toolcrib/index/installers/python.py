@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import shutil
 import sys
 import sysconfig
 import tarfile
@@ -70,8 +71,7 @@ def _inspect_wheel(entry: Entry, wheel: Path) -> str:
 
 async def install_source(entry: Entry, archive: Path, folder: Path) -> Program:
     """Run a pure Python project where it lies. Its build backend is an install script, so it is not called."""
-    with tarfile.open(archive) as members:
-        members.extractall(folder, filter="data")
+    _extract(archive, folder)
     archive.unlink()
     source = folder / "package"
     project = tomllib.loads((source / "pyproject.toml").read_text(encoding="utf-8-sig")).get("project", {})
@@ -92,6 +92,18 @@ async def install_source(entry: Entry, archive: Path, folder: Path) -> Program:
     _register(project, source, environment.site_packages)
     (folder / "start.py").write_text(launcher, encoding="utf-8")
     return Program(name, (str(environment.python), "-P", str(folder / "start.py")))
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    """Write out the regular files. A link could lead outside the folder."""
+    with tarfile.open(archive) as members:
+        for member in members:
+            path = (folder / member.name).resolve()
+            inside = path.is_relative_to((folder / "package").resolve())
+            if inside and member.isfile() and (content := members.extractfile(member)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as file:
+                    shutil.copyfileobj(content, file)
 
 
 def _check(entry: Entry, name: str, version: str, requirements: Iterable[str]) -> None:
