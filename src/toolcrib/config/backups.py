@@ -14,6 +14,7 @@ from toolcrib.config.documents import Document, parse_document, read_document
 from toolcrib.config.editing import locked, put_member, remove_member, save_text
 from toolcrib.errors import ConfigError, ConflictError, NotFoundError
 from toolcrib.home import Home, write_atomically
+from toolcrib.listing import Json
 
 VERSION = 1
 
@@ -124,7 +125,7 @@ def _record(home: Home) -> Path:
 
 def _edits(home: Home) -> list[Edit]:
     path = _record(home)
-    data = read_document(path).data if path.exists() else {"version": VERSION, "edits": []}
+    data: Json = read_document(path).data if path.exists() else {"version": VERSION, "edits": []}
     try:
         if data["version"] == VERSION:
             return [Edit(**edit) for edit in data["edits"]]

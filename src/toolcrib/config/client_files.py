@@ -14,7 +14,6 @@ from toolcrib.config.switches import Switches, claude_project
 from toolcrib.config.tables import LooseTable, suggestion
 from toolcrib.text import counted
 
-# Each unusable entry costs a search for its line.
 MAX_ENTRIES = 2_000
 
 

@@ -54,10 +54,15 @@ class Document:
 
     def line_of(self, keys: Keys) -> int:
         if self.is_json:
-            return self.text.count("\n", 0, jsonc.offset_of(self.text, keys)) + 1
+            trail = self._outline.trail(keys)
+            return self.text.count("\n", 0, trail[-1].start if trail else 0) + 1
         while keys and keys not in self._toml_offsets:
             keys = keys[:-1]
         return self.text.count("\n", 0, self._toml_offsets.get(keys, 0)) + 1
+
+    @cached_property
+    def _outline(self) -> jsonc.Outline:
+        return jsonc.Outline(self.text)
 
     @cached_property
     def _toml_offsets(self) -> dict[Keys, int]:
@@ -143,7 +148,7 @@ def _syntax_error(path: Path, text: str, language: str, problem: str, line: int,
 def _advice(source: str, rest: str, problem: str) -> str:
     if re.search("[“”‘’]", source):
         return "Replace the curly quotes with straight ones."
-    if odd := re.match(r"[^\S \t\r]|[\u200b-\u200f\ufeff\0]", rest):
+    if odd := re.match(r"[^\S \t\r]|[\u200b-\u200f\ufeff\0-\x08\x0e-\x1f]", rest):
         return f"Remove the invisible character U+{ord(odd[0]):04X}."
     if re.search(r"\\[^\\\"]", source) and re.search("escape|hex", problem):
         return "Write each backslash twice, or use forward slashes."

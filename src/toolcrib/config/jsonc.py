@@ -39,21 +39,15 @@ def has_value(text: str) -> bool:
     return bool(_blank(_COMMENT, text).strip())
 
 
-def offset_of(text: str, keys: Sequence[str]) -> int:
-    """Where the member is, or the nearest of its parents that exists."""
-    trail = _Outline(text).trail(keys)
-    return trail[-1].start if trail else 0
-
-
 def source_of(text: str, keys: Sequence[str]) -> str:
     """A member's value as it is written, comments included."""
-    member = _Outline(text).trail(keys)[-1]
+    member = Outline(text).trail(keys)[-1]
     return text[member.value : member.end]
 
 
 def remove(text: str, keys: Sequence[str]) -> str:
     """Take out a member, and its repeats. Comments around it stay."""
-    while len(trail := (outline := _Outline(text)).trail(keys)) == len(keys):
+    while len(trail := (outline := Outline(text)).trail(keys)) == len(keys):
         member = trail[-1]
         after, before = outline.skip(member.end), len(outline.bare[: member.start].rstrip()) - 1
         if text[after] == ",":
@@ -67,7 +61,7 @@ def remove(text: str, keys: Sequence[str]) -> str:
 
 def put(text: str, keys: Sequence[str], value: Any, *, source: str | None = None) -> str:
     """Set a member, creating its parents, in the file's own indentation. `source` is the value already written."""
-    outline = _Outline(text)
+    outline = Outline(text)
     trail = outline.trail(keys)
     if trail and (len(trail) == len(keys) or text[trail[-1].value] != "{"):
         return put(remove(text, keys[: len(trail)]), keys, value, source=source)
@@ -91,12 +85,13 @@ def put(text: str, keys: Sequence[str], value: Any, *, source: str | None = None
     return text[:end] + written + indent.removesuffix(step) + text[end:]
 
 
-class _Outline:
+class Outline:
     """The positions in a text that is known to parse."""
 
     def __init__(self, text: str) -> None:
         self.bare = _blank(_COMMENT, text)
         self._strict = _blank(_TRAILING_COMMA, self.bare)
+        self._objects: dict[int, dict[str, Member]] = {}
 
     def skip(self, offset: int) -> int:
         space = _SPACE.match(self.bare, offset)
@@ -116,12 +111,15 @@ class _Outline:
             start = self.skip(self.skip(end) + 1)
 
     def trail(self, keys: Sequence[str]) -> list[Member]:
+        """The members on the way to a key, as far as they exist."""
         trail: list[Member] = []
         for key in keys:
-            members = {member.key: member for member in self.members(trail[-1].value if trail else self.skip(0))}
-            if key not in members:
+            opening = trail[-1].value if trail else self.skip(0)
+            if opening not in self._objects:
+                self._objects[opening] = {member.key: member for member in self.members(opening)}
+            if key not in self._objects[opening]:
                 break
-            trail.append(members[key])
+            trail.append(self._objects[opening][key])
         return trail
 
 

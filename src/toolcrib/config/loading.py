@@ -35,7 +35,7 @@ def load_config(path: Path | None, home: Home) -> Config:
         sources=(*file.sources, *settings.sources),
         connectors=tuple(entry.connector for entry in entries.values()),
         rules=(*(rule for name, entry in entries.items() for rule in entry.rules(name)), *settings.rules),
-        notices=tuple(file.notices),
+        notices=tuple(file.notices) or (() if entries else (f"{document.path} has no servers.",)),
     )
 
 
