@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -231,6 +232,23 @@ def test_python_code_is_never_built_and_never_unchecked(wheels, tmp_path, home, 
     error = add(write_index(tmp_path, entry(version="1.0", source={"kind": "pypi", **pin})), status=1)["error"]
     assert error["code"] == ("TOOL_INDEX_PACKAGE_MISMATCH" if pin else "TOOL_INSTALL_FAILED")
     assert (marker.exists(), leftovers(home)) == (False, [])
+
+
+@slow
+def test_one_package_can_be_added_twice_and_its_data_outlives_it(tmp_path, home):
+    source = commit(tmp_path / "repo", {"pyproject.toml": PYPROJECT, "acme_notes.py": PYTHON_SERVER})
+    index, config = write_index(tmp_path, entry(source=source, toolcrib={"args": ["{data}"]})), tmp_path / "team.toml"
+    killed = home / "packages" / "notes-0123abcd"
+    killed.mkdir(parents=True)
+    os.utime(killed, (0, 0))
+    data, _ = (Path(add(index, "--name", name, "--config", config)["starts"]["args"][0]) for name in ("work", "play"))
+    (data / "notes.txt").write_text("Buy milk")
+
+    assert str(config) in cli_json("remove", "work", status=2)["error"]["message"]
+    assert cli_json("remove", "notes", "--config", config, status=2)["error"]["code"] == "TOOL_INDEX_AMBIGUOUS"
+    assert cli_json("remove", "work", "--config", config)["keptData"] == str(data)
+    assert list(tomllib.loads(config.read_text())["connectors"]) == ["play"]
+    assert len(list((home / "packages").iterdir())) == 1 and (data / "notes.txt").exists()
 
 
 def test_remove_leaves_a_connector_that_the_person_wrote(home):

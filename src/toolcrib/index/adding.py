@@ -98,7 +98,7 @@ def find_installs(name: str, config_file: Path, home: Home) -> list[Install]:
     everywhere = list_installs(home)
     here = [install for install in everywhere if install.config_file == config_file.resolve()]
     found = [install for install in here if install.connector == name] or [
-        install for install in here if name in (install.entry.id, install.entry.name, install.entry.release)
+        install for install in here if name in install.entry.selectors
     ]
     if len(names := sorted({install.connector for install in found})) > 1:
         raise InputError(f"{name} is installed as {', '.join(names)}. Name one of them.", code="TOOL_INDEX_AMBIGUOUS")

@@ -84,6 +84,10 @@ class Entry:
         subdirectory = f"::{source['subdirectory']}" if "subdirectory" in source else ""
         return f"git+{source['url']}#{source['commit']}{subdirectory}"
 
+    @property
+    def selectors(self) -> tuple[str, ...]:
+        return self.id, self.name, self.release, self.install_source
+
     def details(self, operation: str) -> Json:
         """What a scan showed of an operation: its original `name`, and maybe its `safety` and `description`."""
         return {"name": operation, **self.extra.get("operations", {}).get(operation, {})}

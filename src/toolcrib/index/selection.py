@@ -10,7 +10,7 @@ _NAMED = 5
 def select(index: Index, selector: str) -> Entry | None:
     """The one active entry with this id, package name, `name@version`, `id@version` or install source."""
     entries = index.entries
-    matches = [entry for entry in entries if selector in (entry.id, entry.name, entry.release, entry.install_source)]
+    matches = [entry for entry in entries if selector in entry.selectors]
     if matches:
         return _only_active(matches, selector)
     tool_id, _, version = selector.rpartition("@")
