@@ -2,12 +2,13 @@
 
 import copy
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.connectors.functions.connector import FunctionConnector, Loaded
 from toolcrib.connectors.functions.context import ToolContext
-from toolcrib.connectors.functions.declared import IdentityLike, ToolOptions, Undo, identity_configs
+from toolcrib.connectors.functions.declared import IdentityLike, ToolOptions, Undo, identity_configs, merged
 from toolcrib.connectors.functions.entries import Entry, Passed, declared_entries
 from toolcrib.connectors.functions.running import run
 from toolcrib.errors import ConnectorError, OutcomeUnknownError
@@ -84,6 +85,7 @@ class FakeConnector(FunctionConnector):
         optional = {"outputSchema": output_schema, "annotations": annotations}
         definition |= {key: value for key, value in optional.items() if value is not None}
         options = ToolOptions(category=category, identities=identity_configs(identities), safety=safety, undo=undo)
+        self.config = replace(self.config, identities=merged([*self.config.identities, *options.identities]))
         self._tools[method] = list(declared_entries(definition, invoke, options))
         return self._changed()
 

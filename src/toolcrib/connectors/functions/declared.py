@@ -91,6 +91,18 @@ def identity_configs(identities: Iterable[IdentityLike]) -> tuple[IdentityConfig
     return tuple(_identity_config(identity) for identity in identities)
 
 
+def has_source(identity: IdentityConfig) -> bool:
+    return bool(identity.env or identity.file or identity.keyring)
+
+
+def merged(identities: Iterable[IdentityConfig]) -> tuple[IdentityConfig, ...]:
+    """One for each name: the first that says where its secret is, or else the first."""
+    found: dict[str, IdentityConfig] = {}
+    for identity in sorted(identities, key=has_source, reverse=True):
+        found.setdefault(identity.name, identity)
+    return tuple(found.values())
+
+
 def _identity_config(identity: object) -> IdentityConfig:
     match identity:
         case str():

@@ -13,10 +13,11 @@ from typing import Any
 
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.connectors.functions.connector import FunctionConnector, Loaded
-from toolcrib.connectors.functions.declared import options_of
+from toolcrib.connectors.functions.declared import has_source, options_of
 from toolcrib.connectors.functions.entries import function_entries
 from toolcrib.errors import ConnectorError
 from toolcrib.listing import Problem
+from toolcrib.text import decode, encoding_of
 
 
 class ModuleConnector(FunctionConnector):
@@ -42,7 +43,7 @@ class ModuleConnector(FunctionConnector):
         configured = {identity.name for identity in self.config.identities}
         for options in filter(None, map(options_of, functions)):
             for identity in options.identities:
-                if (identity.env or identity.file or identity.keyring) and identity.name not in configured:
+                if has_source(identity) and identity.name not in configured:
                     configured.add(identity.name)
                     yield Problem(identity.name, "a module cannot name an identity's source; put it in the config")
 
@@ -60,7 +61,9 @@ def _load(target: str, directory: Path) -> ModuleType:
 
 def _load_file(path: Path) -> ModuleType:
     """Under a name made from its path, so that two files called tools.py, or one called json.py, hide nothing."""
-    source = path.read_bytes()
+    data = path.read_bytes()
+    # Python reads a coding line itself, but not UTF-16.
+    source = data if encoding_of(data) == "utf-8" else decode(data, str(path))
     name = f"toolcrib_tools_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None:

@@ -1,5 +1,6 @@
 """From a function's hints and docstring to schemas, and from JSON arguments to the values that it takes."""
 
+import base64
 import functools
 import inspect
 import operator
@@ -75,6 +76,8 @@ class Signature:
 
 def to_json(value: object) -> Any:
     """A result as JSON. What has no JSON form gives its `str`, since the call has already taken effect."""
+    if isinstance(value, bytes | bytearray):
+        return base64.b64encode(value).decode()
     try:
         return pydantic_core.to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null", fallback=str)
     except ValueError:  # It contains itself, or its own serialiser failed.

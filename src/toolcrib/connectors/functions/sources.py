@@ -1,13 +1,12 @@
 """From what people pass as `toolcrib.open(connectors=[...])` to a config and a connector."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from toolcrib.catalog.descriptions import ConnectorDescription
-from toolcrib.config.model import ConnectorConfig, IdentityConfig
+from toolcrib.config.model import ConnectorConfig
 from toolcrib.connectors.base import Connector
 from toolcrib.connectors.functions.connector import FunctionConnector
-from toolcrib.connectors.functions.declared import Functions, identity_configs, options_of
+from toolcrib.connectors.functions.declared import Functions, identity_configs, merged, options_of
 from toolcrib.connectors.functions.entries import description_entries, function_entries
 from toolcrib.errors import ConfigError
 
@@ -40,6 +39,7 @@ def _of_functions(source: Functions) -> tuple[ConnectorConfig, Factory]:
     functions = [source.functions] if callable(source.functions) else list(source.functions)
     if strays := [each for each in functions if not callable(each)]:
         raise ConfigError(f"Connector {source.name!r} takes functions, and was given a {type(strays[0]).__name__}.")
+    named = [each for options in map(options_of, functions) if options for each in options.identities]
     config = ConnectorConfig(
         source.name,
         description=source.description,
@@ -48,10 +48,6 @@ def _of_functions(source: Functions) -> tuple[ConnectorConfig, Factory]:
         plugin=source.plugin,
         builtin=source.builtin,
         timeout=source.timeout,
-        identities=identity_configs(source.identities),
+        identities=merged([*identity_configs(source.identities), *named]),
     )
-    sourced: dict[str, IdentityConfig] = {}
-    for options in filter(None, map(options_of, functions)):
-        sourced |= {each.name: each for each in options.identities if each.env or each.file or each.keyring}
-    config = replace(config, identities=tuple((sourced | {each.name: each for each in config.identities}).values()))
     return config, lambda resolved: FunctionConnector(resolved, lambda: (function_entries(functions), ""))
