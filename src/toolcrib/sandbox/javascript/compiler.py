@@ -10,6 +10,7 @@ from toolcrib.sandbox.base import ScriptError, StaticCall
 from toolcrib.sandbox.checking import Namespaces
 from toolcrib.sandbox.javascript import awaiting, typescript
 from toolcrib.sandbox.javascript.names import GLOBALS, INSTEAD, declared_by
+from toolcrib.sandbox.javascript.positions import LineMarks
 from toolcrib.sandbox.javascript.syntax import Edits, line_of, literal, parse, part, parts, text_of, walk
 from toolcrib.sandbox.limits import failure
 
@@ -35,6 +36,7 @@ class _Compiler:
         self._namespaces = namespaces
         self._root = parse(code)
         self._edits = Edits(code)
+        self._marks = LineMarks(self._edits)
         self._nodes = list(walk(self._root, typescript.TYPES))
         self._declared: set[str] = set()
         self._own_methods: set[str] = set()
@@ -53,6 +55,7 @@ class _Compiler:
         self._return_last(self._root)
         for node in self._nodes:
             typescript.erase(node, self._edits)
+            self._marks.statement(node)
             match node.type:
                 case "member_expression":
                     self._member(node)
@@ -138,6 +141,8 @@ class _Compiler:
 
     def _name(self, node: Node) -> None:
         name, parent = text_of(node), node.parent
+        if name in self._declared and not self._namespaces.has(name):
+            self._marks.variable(node)
         if name in self._declared or name in GLOBALS or parent is None:
             return
         if self._namespaces.has(name) and awaiting.call_of(node) is None:

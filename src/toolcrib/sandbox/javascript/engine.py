@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import wasmtime
 
@@ -57,7 +57,7 @@ class Instance:
         self._store.set_limits(memory_size=memory)
         self._store.set_epoch_deadline(1 << 30)
         self._exports: Any = engine.linker.instantiate(self._store, engine.module).exports(self._store)
-        self._memory: wasmtime.Memory = self._exports["memory"]
+        self._memory = cast(wasmtime.Memory, self._exports["memory"])
 
     def boot(self, runtime: str) -> tuple[bytearray, dict[str, int]]:
         _running.instance = self

@@ -11,8 +11,8 @@ GLOBALS = frozenset(
     AggregateError Array ArrayBuffer BigInt BigInt64Array BigUint64Array Boolean DataView Date Error EvalError
     Float32Array Float64Array Function Infinity Int16Array Int32Array Int8Array Iterator JSON Map Math NaN Number Object
     Promise Proxy RangeError ReferenceError Reflect RegExp Set String Symbol SyntaxError TextDecoder TextEncoder
-    ToolError TypeError URIError URL URLSearchParams Uint16Array Uint32Array Uint8Array Uint8ClampedArray WeakMap WeakSet
-    arguments atob btoa clearInterval clearTimeout console crypto decodeURI decodeURIComponent encodeURI
+    ToolError TypeError URIError URL URLSearchParams Uint16Array Uint32Array Uint8Array Uint8ClampedArray WeakMap
+    WeakSet arguments atob btoa clearInterval clearTimeout console crypto decodeURI decodeURIComponent encodeURI
     encodeURIComponent escape eval globalThis input isFinite isNaN parseFloat parseInt performance queueMicrotask
     setInterval setTimeout structuredClone unescape
     """.split()  # noqa: SIM905

@@ -12,7 +12,21 @@ _RUN = linked_name("asyncio.run")
 _SLEEPS = frozenset(map(linked_name, ("asyncio.sleep", "time.sleep")))
 _COROUTINES = frozenset(linked_name(f"asyncio.{name}") for name in ("sleep", "gather", "wait", "wait_for"))
 _NEED_VALUES = frozenset(
-    {"print", "len", "str", "repr", "int", "float", "bool", "list", "dict", "set", "sorted", "sum", "enumerate"}
+    {
+        linked_name("builtins.print"),
+        "len",
+        "str",
+        "repr",
+        "int",
+        "float",
+        "bool",
+        "list",
+        "dict",
+        "set",
+        "sorted",
+        "sum",
+        "enumerate",
+    }
 )
 
 

@@ -32,8 +32,12 @@ def explain(
     match cause:
         case TimeoutError() if "time limit" in text:
             return bounds.out_of_time(line)
-        case MemoryError() if f"> {limits.MAX_PRINTED} bytes" in text:
+        case MemoryError() if f"> {4 * limits.MAX_PRINTED} bytes" in text:
             return limits.too_much_output()
+        case NotImplementedError() if "_tc_host_flooded" in text:
+            return limits.too_much_output()
+        case KeyError():
+            return failure("script_error", f"KeyError: {text!r}", line)
         case MemoryError():
             return bounds.out_of_memory(line)
         case RecursionError():

@@ -214,7 +214,7 @@ def _static_call(name: str, node: ast.Call, guarded: bool) -> StaticCall:
         kwargs = {word.arg: ast.literal_eval(word.value) for word in node.keywords}
         if None not in kwargs:
             args, kwargs = json.loads(json.dumps([args, kwargs], allow_nan=False))
-            return StaticCall(name, node.lineno, tuple(args), kwargs, guarded)  # type: ignore[arg-type]
+            return StaticCall(name, node.lineno, tuple(args), kwargs, guarded)
     except (ValueError, TypeError):
         pass
     return StaticCall(name, node.lineno, guarded=guarded)

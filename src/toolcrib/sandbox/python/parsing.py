@@ -39,7 +39,8 @@ def _parse_with_nested_quotes(code: str) -> ast.Module:
     position = 0
     while match := _STRING_OR_COMMENT.search(code, position):
         position = _skip_string(code, match, fields)
-    holes, pieces, position, line = {}, [], 0, 0
+    holes: dict[str, ast.expr] = {}
+    pieces, position, line = [], 0, 0
     for start, end in fields:
         text = code[start:end]
         if re.search(r"""['"\\]""", text) and "\n" not in text:

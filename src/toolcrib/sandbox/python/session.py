@@ -25,6 +25,7 @@ from toolcrib.sandbox.python.failures import explain
 from toolcrib.sandbox.python.pool import Pool, Worker
 from toolcrib.sandbox.python.values import plain
 
+_PRINTABLE = [limits.MAX_PRINTED, limits.MAX_PRINTED_LINES]
 _SUSPENSIONS = 10 * limits.MAX_REQUESTS
 
 
@@ -35,7 +36,7 @@ class PythonSession:
         self._limits = bounds
         self._seed = seed
         self._inputs = inputs
-        self._output = CollectString(limits.MAX_PRINTED)
+        self._output = CollectString(4 * limits.MAX_PRINTED)  # In bytes. The script's `print` stops sooner.
         self._worker: Worker | None = None
         self._snapshot: AsyncSnapshot | None = None
         self._now = 0.0
@@ -106,7 +107,7 @@ class PythonSession:
             os_policy={"datetime": "call_host", "sleep": "zero", "random_start": {"seed": self._seed}},
         )
         assert self._worker.session is not None
-        inputs = {"_tc_host_now": self._now, "input": self._inputs}
+        inputs = {"_tc_host_now": self._now, "_tc_host_printable": _PRINTABLE, "input": self._inputs}
         return await self._advance(
             await self._worker.session.feed_start(self._script.code, inputs=inputs, print_callback=self._output)
         )
@@ -147,6 +148,8 @@ class PythonSession:
                 return await call.resume({"return_value": None})
             case "_tc_host_unawaited":
                 raise limits.never_awaited(*call.args)
+            case "_tc_host_flooded":
+                raise limits.too_much_output()
             case "time.time":
                 return await call.resume({"return_value": self._now})
             case "datetime.now" | "date.today":
@@ -172,8 +175,6 @@ class PythonSession:
         return Waiting(requests)
 
     async def _finish(self, value: Any) -> Waiting | Finished:
-        if self._output.output.count("\n") > limits.MAX_PRINTED_LINES:
-            raise limits.too_much_output()
         self._finished = Finished(await plain(value))
         self._release(reuse=True)
         # Calls made in the last step must still reach the gateway.

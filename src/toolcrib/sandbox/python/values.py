@@ -60,7 +60,7 @@ class _Converter:
             # The order of a set differs from one gateway process to the next, and a replay must not.
             return sorted((self.convert(item, depth + 1) for item in value), key=_set_order)
         if isinstance(value, MontyClassProxy):
-            return self.convert(value.attributes.get("_tc_json", value.attributes), depth + 1)
+            return self.convert(value.attributes.get("_json", value.attributes), depth + 1)
         return _scalar(value)
 
     def _key(self, key: Any, depth: int) -> str:
