@@ -56,6 +56,12 @@ def risks_in(schema: Shape, name: Name, prose: Prose) -> Iterator[Risk]:
             yield Risk(argument, why, argument in schema.required or by_default or is_purpose)
 
 
+def action_argument(schema: Shape) -> str | None:
+    """An argument that chooses among several writes."""
+    actions = (argument for argument in schema.properties if _role(argument) == "action")
+    return next((argument for argument in actions if any(map(_writes, schema.child(argument).choices))), None)
+
+
 def only_read_actions(schema: Shape) -> bool:
     """Whether the tool must be given an action, and every one on offer reads."""
     for argument in schema.required:

@@ -17,7 +17,10 @@ _JOINS = vocabulary("and or then n")
 _FILLERS = vocabulary("a an the api tool in from to of for my single existing")
 # A list, a view or a saved search can itself be created or deleted.
 _ALSO_NOUNS = lexicon.CHECKS | vocabulary("list view search find query count estimate lookup")
-_ALSO_OBJECTS = vocabulary("update change set edit patch upload install invite login archive reply stop reset restore")
+_ALSO_OBJECTS = vocabulary(
+    "update change set edit patch upload install invite login archive reply stop reset duplicate"
+)
+_COMPOUNDS = (("pull", "request"), ("pull", "requests"), ("merge", "request"), ("merge", "requests"))
 _PHRASAL = {"check": ("in", "out", "off"), "log": ("in", "out", "on", "off"), "sign": ("in", "out", "up")}
 _FUSED = re.compile(r"([a-z])(get|set|del|add|rem|pop|push)(all|nx|ex)?|(get)(set|del)")
 _RUN_TOGETHER = re.compile(r"(get|list|create|update|delete|remove)(?!s$|d$|e[dnr]|ing|ty)([a-z]{3,})")
@@ -73,6 +76,8 @@ def _unfused(word: str) -> tuple[str, ...]:
 
 def _verb_in(words: tuple[str, ...]) -> tuple[Sense, int | None, str]:
     verbs = [position for position, word in enumerate(words) if word in _VERBS]
+    if len(verbs) > 1 and words[verbs[0] : verbs[0] + 2] in _COMPOUNDS:
+        del verbs[0]
     for position in range(1, len(words)):
         word, previous = words[position], words[position - 1]
         if word in _PHRASAL.get(previous, ()) and not (verbs and verbs[0] < position - 1):
@@ -110,7 +115,9 @@ def _after_read(words: tuple[str, ...], first: int, later: list[int]) -> tuple[S
     if verb in _ALSO_NOUNS and first > 0:
         # In `export_list` or `record_view`, the earlier word may be the real verb.
         earlier = words[first - 1]
-        if earlier in lexicon.TWO_SIDED or (earlier in lexicon.THINGS and verb not in ("list", "search", "find")):
+        if words[0] in lexicon.TWO_SIDED:
+            doubt = doubt or words[0]
+        elif earlier in lexicon.TWO_SIDED or (earlier in lexicon.THINGS and verb not in ("list", "search", "find")):
             doubt = doubt or earlier
     return "read" if verb in lexicon.READS else "check", first, doubt
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.safety import fields, lexicon
+from toolcrib.safety.arguments import action_argument
 from toolcrib.safety.effects import Effect
 from toolcrib.safety.schemas import Shape
 from toolcrib.safety.undo.answers import BAGS, ENVELOPES
@@ -18,6 +19,7 @@ from toolcrib.safety.words import folded, is_identifier, quoted, singular, vocab
 Key = tuple[str, ...]
 
 _MAX_CANDIDATES = 8
+_DESTINATIONS = vocabulary("target destination dest to new")
 _ABOUT = vocabulary("details detail info")
 _CONTENTS = vocabulary("content contents value")
 _MORE_THAN_SETTING = re.compile(
@@ -156,7 +158,7 @@ def _cannot_restore(spec: ToolSpec, reader: ToolSpec, plan: Json) -> str | None:
     if not settable and (takes or not plan["within"]):
         return "it takes no field that could carry an earlier value"
     for name in schema.required:
-        packed = name in BAGS and "string" in schema.child(name).types
+        packed = name in BAGS and not schema.child(name).is_object
         if fields.is_one_time(name) or packed or (name in takes and fields.is_relative(name)):
             return f"its argument `{name}` cannot be worked out from the earlier state"
     shown = _output_fields(reader, plan)
@@ -183,7 +185,7 @@ def _output_fields(reader: ToolSpec, plan: Json) -> set[str] | None:
         for name, child in shape.children().items():
             found.add(folded(name))
             wraps = name in ENVELOPES or name in BAGS or folded(name) in plan["entity"]
-            if (wraps and child.is_object) or len(shape.properties) == 1 and name not in plan["takes"]:
+            if (wraps and child.is_object) or (len(shape.properties) == 1 and name not in plan["takes"]):
                 shapes.append(child)
     return found
 
@@ -200,6 +202,11 @@ def _objection(spec: ToolSpec, effect: Effect, plan: Json | None) -> str | None:
         return f"Its description says `{more.group()}`, which a second call would not take back."
     if effect.prose.lead in lexicon.REMOVES or effect.prose.lead in ("add", "insert", "pay"):
         return f"Its description says `{effect.prose.lead}`, which a second call would not take back."
+    schema = Shape(spec.input_schema)
+    if action := action_argument(schema):
+        return f"Its argument `{action}` chooses among several writes, and no one undo fits them all."
+    if effect.name.verb == "move" and any(_DESTINATIONS.intersection(words_of(name)) for name in schema.properties):
+        return "It moves something to another place, where it may no longer have the same identity."
     if plan and (risky := [name for name in plan["takes"] if fields.is_sensitive(name)]):
         return f"It can change {quoted(risky[:5])}: changes to money, access or credentials always wait."
     if plan and spec.annotations.get("destructiveHint") is True and spec.annotations.get("idempotentHint") is not True:

@@ -39,7 +39,7 @@ _READ_ONLY = re.compile(
 )
 _NOT_ONLY = re.compile(r"\bnot read[- ]only|read[- ]only (mode|flag|option)|\b(insert|update|delete|drop|ddl|dml)\b")
 _NEGATION = re.compile(r"\b(not|never|no|without|nor|cannot|rejects?|blocks?|refuses?)\b|n't")
-_CONSUMES = re.compile(r"consumer group|\b(pending|queued|buffered) messages|\bconsum(e|es|ing)\b")
+_CONSUMES = re.compile(r"consumer group|\b(pending|queued|buffered) (\S+ )?messages|\bconsum(e|es|ing)\b")
 _TO_DISK = re.compile(
     r"\b(save|write|store|download)s?\b[^.]{0,60}\b(to|into|as|on) (a |the )?(local |specified )*(file|disk|path|folder|dir)"
 )
