@@ -205,7 +205,7 @@ def get_rpc_invocation_info(catalog: "Catalog", function_name: str) -> Invocatio
 
 
 _CALLS: Mapping[str, Callable[..., Mapping[str, Any]]] = {
-    call.__name__: call  # type: ignore[misc]
+    call.__name__: call
     for call in (discover_tools, get_tool_schema, list_tool_names, list_tool_categories, get_rpc_invocation_info)
 }
 

@@ -67,7 +67,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         (b"", "not an OpenAPI document"),
         (b"<html></html>", "not an OpenAPI document"),
         (b'{"openapi": "3.0.0", "paths": {', "not valid JSON.*line 1"),
-        (b"openapi: 3.0.0\npaths:\n\t- x", "line 3"),
+        (b"openapi: 3.0.0\npaths:\n\t- x", "line 3.*not tabs"),
+        (b"```yaml\nopenapi: 3.0.0\n```", "Markdown fence"),
         (b"openapi: 3.0.0\ninfo: caf\xe9", "Save the file as UTF-8"),
         (b"swagger: '1.2'", "its version is 1.2"),
         (b"openapi: 3.0.0\npaths: [1]", "not an object"),
@@ -93,6 +94,7 @@ async def test_a_bad_document_is_refused_with_the_cause(connect, text, message):
         ({"required": ["id", "a"], "properties": {"id": ref("Id"), "a": {"required": True}}}, {"a": 1}, {}),
         ({"oneOf": [{"type": "object"}, {"type": "object", "required": ["a"]}]}, {"a": 1}, 1),
         ({"properties": {"$ref": {"type": "string"}}, "default": {"$ref": "x"}}, {"$ref": "x"}, {"$ref": 1}),
+        ({"type": "String"}, "a", 1),
         ({"items": [{"type": "string"}]}, ["a", 1], [1]),
     ],
 )
@@ -108,6 +110,12 @@ async def test_a_recursive_schema_keeps_its_reference_and_only_the_definitions_i
     assert set(api.tools["op"].input_schema["$defs"]) == {"Folder", "A", "B"}
     assert accepts(api, {"children": [{"owner": {"b": {"a": {}}}}]})
     assert not accepts(api, {"children": [{"owner": {"b": {"a": 1}}}]})
+
+
+async def test_a_parent_that_lists_the_children_that_extend_it_still_checks_values(connect):
+    pet = {"required": ["kind"], "oneOf": [ref("Cat")], "discriminator": {"propertyName": "kind"}}
+    api = await connect(taking(ref("Pet"), Pet=pet, Cat={"allOf": [ref("Pet"), {"required": ["lives"]}]}))
+    assert (accepts(api, {"kind": "Cat", "lives": 9}), accepts(api, {"kind": "Cat"})) == (True, False)
 
 
 async def test_references_that_double_at_each_of_thousands_of_steps_stay_small(connect):
@@ -128,10 +136,11 @@ async def test_a_reference_that_leaves_the_document_is_reported_and_the_rest_wor
     paths = {f"/{name}": {"post": {"requestBody": content({"$ref": target})}} for name, target in faulty.items()}
     paths["/typeless"] = {"get": {"responses": {"200": content({"$ref": outside["url"]})}}}
     paths["@elsewhere/"] = {"get": {}}
+    paths["/typo"] = {"gte": {}}
     schemas = {"Loop": ref("Loop"), "Far": {"items": {"$ref": outside["url"]}}}
     api = await connect(document(paths | one(), components={"schemas": schemas}))
     assert set(api.tools) == {"op", "get_typeless"}
-    assert set(api.problems) == {*(f"post_{name}" for name in faulty), "get_typeless", "get_elsewhere"}
+    assert set(api.problems) == {*(f"post_{name}" for name in faulty), "get_typeless", "get_elsewhere", "gte /typo"}
     assert "leaves the document" in api.problems["post_deep"]
     assert server.requests == []
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 import toolcrib
 from tests.support import node_file, program, shared
 from tests.support.openapi import serving
-from toolcrib.catalog import declarations
+from toolcrib.catalog import Catalog, declarations
 
 pytestmark = pytest.mark.anyio
 
@@ -131,7 +131,7 @@ async def test_every_published_operation_loads_with_declarations_that_compile(co
             for schema in (spec.input_schema, spec.output_schema or {}):
                 jsonschema_rs.Draft202012Validator(schema, offline=True)
         tools = [spec.definition for spec in api.tools.values()]
-        (service,) = toolcrib.Catalog.from_dict({"name": name, "tools": tools}).services
+        (service,) = Catalog.from_dict({"name": name, "tools": tools}).services
         (tmp_path / f"{name}.ts").write_text(declarations(service, "typescript"), encoding="utf-8")
         (tmp_path / f"{name}.pyi").write_text(declarations(service, "python"), encoding="utf-8")
     tsc = [program("node"), node_file("typescript/bin/tsc"), "--strict", "--noEmit", *tmp_path.glob("*.ts")]

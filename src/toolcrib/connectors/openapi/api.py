@@ -17,6 +17,7 @@ from toolcrib.listing import Json, Listing, Problem
 from toolcrib.text import shorten
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+_PATH_FIELDS = ("summary", "description", "servers", "parameters")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +78,12 @@ class Api:
             except Unusable as error:
                 self._report(path, str(error))
                 continue
-            for method, operation in item.items():
-                if method.lower() in _METHODS and isinstance(operation, dict):
-                    yield _Found(method.upper(), path, item, operation)
-                elif method.lower() in _METHODS:
-                    self._report(f"{method.upper()} {path}", "the operation is not an object")
+            for key, operation in item.items():
+                word = key.strip().lower()
+                if word in _METHODS and isinstance(operation, dict):
+                    yield _Found(word.upper(), path, item, operation)
+                elif word not in _PATH_FIELDS and not word.startswith("x-"):
+                    self._report(f"{key} {path}", "it is not an operation under an HTTP method")
 
 
 def _named(found: list[_Found]) -> dict[str, _Found]:

@@ -124,16 +124,29 @@ def _parse_yaml(text: str) -> Any:
             try:
                 builder.take(event)
             except ParseError as error:
-                raise ParseError(f"line {event.start_mark.line + 1}: {error}") from None
+                raise ParseError(f"{_place(event.start_mark)}{error}") from None
     except yaml.MarkedYAMLError as error:
-        place = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ParseError(f"{place}it is not valid YAML: {error.problem}") from None
+        cause = _likely_cause(text, error.problem_mark) or error.problem
+        raise ParseError(f"{_place(error.problem_mark)}it is not valid YAML: {cause}") from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise ParseError(f"it is not valid YAML: {str(error).splitlines()[0]}") from None
     documents = [document for document in builder.documents if document is not None]
     if len(documents) > 1:
         raise ParseError(f"it holds {len(documents)} YAML documents, and must hold one")
     return documents[0] if documents else None
+
+
+def _place(mark: Any) -> str:
+    return f"line {mark.line + 1}: " if mark else ""
+
+
+def _likely_cause(text: str, mark: Any) -> str | None:
+    if text.lstrip().startswith("```"):
+        return "remove the Markdown fence around it"
+    if text.lstrip().startswith(("//", "/*")):
+        return "remove the comment at its start"
+    line = "".join(text.split("\n")[mark.line : mark.line + 1]) if mark else ""
+    return "indent with spaces, not tabs" if line.lstrip(" ").startswith("\t") else None
 
 
 def _scalar(text: str) -> Any:

@@ -198,7 +198,8 @@ def _as_object(schema: Json | bool) -> Json:
 
 
 def _types(value: Any) -> list[str]:
-    given = ["null" if each is None else each for each in value] if isinstance(value, list) else [value]
+    listed = ["null" if each is None else each for each in value] if isinstance(value, list) else [value]
+    given = [each.strip().lower() for each in listed if isinstance(each, str)]
     return [kind for kind in _TYPES if kind in given]
 
 
