@@ -33,6 +33,7 @@ _SAVES = re.compile(
     r"\b(save[ds]?|saving|writ(e|ten|ing)|stored?|download(ed)?)\b[^.]{0,60}\b(to|as|in|into)\b|where to (save|write)"
 )
 _MAKES_FILES = vocabulary("screenshot snapshot pdf capture dump")
+_DATABASES = vocabulary("database db mysql postgres postgresql sqlite mssql oracle duckdb snowflake clickhouse")
 _INERT = vocabulary("validate lint parse format search estimate")
 
 
@@ -102,7 +103,10 @@ def _risk(role: Role, argument: str, shape: Shape, name: Name, prose: Prose) -> 
     if role == "language":
         about = f"{' '.join(name.words)} {shape.description[:200]} {prose.first_sentence}"
         is_query = argument.lower().startswith(("quer", "statement"))
-        if not (_WRITABLE_LANGUAGE.search(about) if is_query else _RUNS.search(shape.description[:200])):
+        on_database = name.verb == "query" and "string" in shape.types and not _DATABASES.isdisjoint(name.words)
+        if not (
+            (on_database or _WRITABLE_LANGUAGE.search(about)) if is_query else _RUNS.search(shape.description[:200])
+        ):
             return None
     return None if prose.promises_read_only() else "takes free SQL or code"
 

@@ -9,7 +9,7 @@ from toolcrib.safety.arguments import only_read_actions, risks_in
 from toolcrib.safety.names import Name, name_of
 from toolcrib.safety.prose import Prose, read_prose
 from toolcrib.safety.schemas import Shape
-from toolcrib.safety.words import vocabulary
+from toolcrib.safety.words import singular, vocabulary
 
 _RUNS = vocabulary("run execute exec perform")
 # Checking one of these spends it or marks it as checked.
@@ -91,7 +91,7 @@ def _read(spec: ToolSpec, name: Name, prose: Prose, schema: Shape) -> str | None
     if "destructiveHint" in spec.annotations and "readOnlyHint" not in spec.annotations:
         return None
     if name.sense in ("check", "fact") and not acts and (prose.reads or not name.doubt):
-        spends = name.verb == "verify" and not _SPENT.isdisjoint(name.nouns)
+        spends = name.verb == "verify" and not _SPENT.isdisjoint(map(singular, name.nouns))
         is_sure = name.sense == "check" or prose.reads or name.verb != "log" or name.nouns
         return by_name if is_sure and not spends else None
     if name.sense == "act" and name.doubt == "get":

@@ -81,6 +81,6 @@ SENSITIVE = vocabulary("""
     email message notification webhook production prod permission role credential secret key account password token
     policy acl access grant privilege restriction member membership collaborator collaboration owner admin auth
     authentication authorization authenticator oauth sso mfa certificate firewall security sharing visibility protection
-    scope cookie iam
+    scope cookie iam lock
 """)
 """What a write is never inferred to be undoable on."""

@@ -20,6 +20,7 @@ Key = tuple[str, ...]
 
 _MAX_CANDIDATES = 8
 _DESTINATIONS = vocabulary("target destination dest to new")
+_ADDRESSES = vocabulary("url endpoint")
 _ABOUT = vocabulary("details detail info")
 _CONTENTS = vocabulary("content contents value")
 _MORE_THAN_SETTING = re.compile(
@@ -205,6 +206,8 @@ def _objection(spec: ToolSpec, effect: Effect, plan: Json | None) -> str | None:
     schema = Shape(spec.input_schema)
     if action := action_argument(schema):
         return f"Its argument `{action}` chooses among several writes, and no one undo fits them all."
+    if not spec.http_method and plan and not _ADDRESSES.isdisjoint(plan["read"]):
+        return "It writes to any address that it is given, where nothing is known of the effect."
     if effect.name.verb == "move" and any(_DESTINATIONS.intersection(words_of(name)) for name in schema.properties):
         return "It moves something to another place, where it may no longer have the same identity."
     if plan and (risky := [name for name in plan["takes"] if fields.is_sensitive(name)]):

@@ -30,7 +30,8 @@ _CLAUSE = re.compile(
 )
 _FORMS = _STRONG | {verb + "s" for verb in _STRONG}
 _NOT_ABOUT_THE_TOOL = re.compile(
-    r"\b(not|never|no|without|cannot|nor|to|use|before|after|when|if|who|that|which|you|can|such as|like|including|for)\b"
+    r"\b(not|never|no|without|cannot|nor|to|use|before|after|when|if|who|that|which|you|can"
+    r"|such as|like|including|for)\b"
     r"|n't|\("
 )
 _READ_ONLY = re.compile(
@@ -40,8 +41,10 @@ _READ_ONLY = re.compile(
 _NOT_ONLY = re.compile(r"\bnot read[- ]only|read[- ]only (mode|flag|option)|\b(insert|update|delete|drop|ddl|dml)\b")
 _NEGATION = re.compile(r"\b(not|never|no|without|nor|cannot|rejects?|blocks?|refuses?)\b|n't")
 _CONSUMES = re.compile(r"consumer group|\b(pending|queued|buffered) (\S+ )?messages|\bconsum(e|es|ing)\b")
+_ANY_CODE = re.compile(r"\b(any|arbitrary|raw) (sql|code|javascript|python|shell|command|cypher|graphql)\b")
 _TO_DISK = re.compile(
-    r"\b(save|write|store|download)s?\b[^.]{0,60}\b(to|into|as|on) (a |the )?(local |specified )*(file|disk|path|folder|dir)"
+    r"\b(save|write|store|download)s?\b[^.]{0,60}\b(to|into|as|on) "
+    r"(a |the )?(local |specified )*(file|disk|path|folder|dir)"
 )
 
 
@@ -93,7 +96,9 @@ class Prose:
         return None
 
     def hidden_write(self) -> str | None:
-        """A write that hides in a description of reading."""
+        """A write that hides in a description of reading or querying."""
+        if self.lead in ("run", "execute") and (code := _ANY_CODE.search(self.first_sentence)):
+            return None if self.promises_read_only() else code.group()
         match = _CONSUMES.search(self.first_sentence) if self.lead in ("read", "receive", "poll") else None
         return match.group() if match else None
 

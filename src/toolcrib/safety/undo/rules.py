@@ -71,9 +71,7 @@ def _plan_faults(spec: ToolSpec, rule: Json, plan: Json, tools: Mapping[str, Too
             yield f"has nothing to put back, as {plan['inverse']} takes no fields; name an `inverse` that does"
     if kind == "inverse" and plan["inverse"] == spec.name and "arguments" not in rule:
         yield "would only repeat the call; give `arguments`, or a `reader`"
-    if kind == "items" and any(
-        plan.get(key, plan["adds"]).keys() != plan["adds"].keys() for key in ("found", "reported")
-    ):
+    if kind == "items" and any(set(plan[key]) != set(plan["adds"]) for key in plan.keys() & {"found", "reported"}):
         yield "needs the same keys in `adds`, `found` and `reported`"
     yield from _call_faults(tools[plan["inverse"]], "arguments", given)
 
