@@ -23,6 +23,10 @@ async def test_fenced_and_indented_code_keeps_its_lines(sandbox, code):
     assert (request.name, request.args, request.line) == ("files.read", ({"path": "a"},), 3)
 
 
+async def test_a_last_assignment_to_result_is_the_result(sandbox, either):
+    assert (await run(sandbox, either("result = 2", "const result = 2"))).result == 2
+
+
 async def test_a_main_function_is_run(sandbox, either):
     code = either("async def main():\n  return await files.list()\nasyncio.run(main())", "async () => files.list()")
     assert (await run(sandbox, code)).result == ["a", "b"]

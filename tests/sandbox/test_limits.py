@@ -7,7 +7,8 @@ import psutil
 import pytest
 
 from tests.support.sandbox import EPOCH, prepare, run
-from toolcrib.sandbox.base import Finished, Reply
+from toolcrib.sandbox import create_sandbox
+from toolcrib.sandbox.base import Finished, Reply, ScriptError
 
 pytestmark = pytest.mark.anyio
 
@@ -47,6 +48,37 @@ async def test_many_sessions_wait_at_once(sandbox):
     await asyncio.gather(*(session.start(EPOCH) for session in sessions))
     steps = await asyncio.gather(*(session.deliver([Reply(0, 1)], EPOCH) for session in sessions))
     assert [step.value for step in steps] == list(range(1, 65))
+
+
+async def test_a_killed_worker_fails_its_script_clearly_and_is_replaced(language):
+    others = set(psutil.Process().children())
+    sandbox = create_sandbox(language)
+    session = (await prepare(sandbox, "await files.read()")).session(seed=1)
+    await session.start(EPOCH)
+    for worker in set(psutil.Process().children()) - others:
+        worker.kill()
+    with pytest.raises(ScriptError, match="worker process ended"):
+        await session.deliver([Reply(0)], EPOCH)
+    assert (await run(sandbox, "1")).result == 1
+    await sandbox.close()
+    assert all(map(_has_ended, set(psutil.Process().children()) - others))
+
+
+async def test_spare_python_workers_leave(monkeypatch):
+    monkeypatch.setattr("toolcrib.sandbox.python.pool._IDLE_SECONDS", 0.05)
+    others = set(psutil.Process().children())
+    sandbox = create_sandbox("python")
+    program = await prepare(sandbox, "await files.read()")
+    sessions = [program.session(seed=1) for _ in range(4)]
+    for session in sessions:
+        await session.start(EPOCH)
+    for session in sessions:
+        await session.close()
+    async with asyncio.timeout(20):
+        while sum(not _has_ended(child) for child in set(psutil.Process().children()) - others) > 2:
+            await asyncio.sleep(0.05)  # One worker stays, with the guardian.
+    assert (await run(sandbox, "1")).result == 1
+    await sandbox.close()
 
 
 def _eventually_idle(processes):

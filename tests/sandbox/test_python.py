@@ -18,6 +18,8 @@ def language():
 
 
 IDIOMS = [
+    "import itertools\nany(1 / x for x in [1, 0]), all(1 / x < 0 for x in [1, 0]), next(i for i in itertools.count() if i)",  # noqa: E501
+    "next((a + b for a, _ in ['xy'] for b in a if b == 'z'), None), any(x for x in [])",
     "d = {'a': 1, 'b': 2}\nmax(d, key=d.get), sorted('aB', key=str.lower), list(map(str.strip, [' a']))",
     "d, l = {'a': 1}, [1, 2, 3, 4]\ndel d['a'], l[0], l[1:]\nd, l",
     "import re\nre.sub('a', lambda m: m[0].upper(), 'éaba'), re.compile('(a)').subn(r'\\1\\1', 'aa'), re.sub('a', 'b', 'A', flags=re.I)",  # noqa: E501
@@ -50,6 +52,19 @@ async def test_an_idiom_gives_what_cpython_gives(sandbox, code):
     scope = {}
     exec(ast.unparse(body), scope)
     assert (await run(sandbox, code)).result == json.loads(json.dumps(eval(ast.unparse(last), scope)))
+
+
+async def test_views_and_iterators_leave_as_lists(sandbox):
+    outcome = await run(sandbox, "keys = {'a': 1}.keys()\nawait files.read(keys)\n{'k': [range(2), map(str, [1])]}")
+    assert (outcome.requests[0].args, outcome.result) == ((["a"],), {"k": [[0, 1], ["1"]]})
+
+
+async def test_a_small_value_that_unfolds_into_a_huge_one_is_refused(sandbox):
+    assert (await run(sandbox, "a = [1]\nfor _ in range(40): a = [a, a]\na")).error.code == "limit_exceeded"
+
+
+async def test_printing_to_standard_error_is_captured(sandbox):
+    assert (await run(sandbox, "print(1, file=sys.stderr)\nsys.stdout.write('2')")).logs == ["1", "2"]
 
 
 async def test_f_strings_may_reuse_their_quotes(sandbox):

@@ -38,7 +38,7 @@ def add_await(call: Node, uses: Mapping[str, list[Node]], edits: Edits) -> None:
         needed = name.type != "identifier" or (bool(places) and all(map(_is_read, places)))
     else:
         needed = _is_read(call)
-    if _can_await(call):
+    if can_await(call):
         if needed or parent.type == "expression_statement":
             edits.wrap(call, "$tc.same(await ", ")")
     elif needed:
@@ -60,7 +60,7 @@ def _is_read(node: Node) -> bool:
     return parent.type in _READERS and not text_of(parent).startswith("void")
 
 
-def _can_await(node: Node) -> bool:
+def can_await(node: Node) -> bool:
     while node.parent is not None:
         node = node.parent
         if node.type in _FUNCTIONS:

@@ -65,6 +65,9 @@ class _Compiler:
                     self._name(node)
                 case "export_statement" | "hash_bang_line":
                     self._unexport(node)
+                case "await_expression" if not awaiting.can_await(node):
+                    message = "SyntaxError: `await` is only allowed at the top level and in an `async` function."
+                    raise failure("syntax_error", message, line_of(node))
                 case "throw_statement":
                     self._edits.wrap(parts(node)[0], f" $tc.thrown({line_of(node)}, ", ")")
                 case kind if kind in _UNSUPPORTED:
@@ -80,6 +83,8 @@ class _Compiler:
         match last.type:
             case "expression_statement":
                 self._edits.wrap(parts(last)[0], "return (", ")")
+            case "lexical_declaration" if text_of(part(parts(last)[-1], "name")) == "result":
+                self._edits.wrap(last, "", ";return result;")
             case "export_statement":
                 if value := last.child_by_field_name("value"):
                     self._edits.wrap(value, "return (", ")")

@@ -9,7 +9,7 @@ from pydantic_monty import Frame
 
 from toolcrib.sandbox.base import StaticCall
 from toolcrib.sandbox.checking import Namespaces
-from toolcrib.sandbox.python import awaiting, results, surface
+from toolcrib.sandbox.python import awaiting, iteration, results, surface
 from toolcrib.sandbox.python.classes import Classes
 from toolcrib.sandbox.python.lowering import Lowering
 from toolcrib.sandbox.python.names import Resolver
@@ -47,6 +47,7 @@ def compile_script(code: str, namespaces: Namespaces) -> Script:
     resolver = Resolver(survey, namespaces)
     resolver.visit(tree)
     awaiting.settle(tree, survey)
+    iteration.list_results(tree)
     Lowering(survey).visit(tree)
     body = ast.unparse(tree)
     prelude = surface.prelude(body)

@@ -4,7 +4,7 @@ import ast
 from typing import Any
 
 from toolcrib.sandbox.limits import failure
-from toolcrib.sandbox.python import advice, surface
+from toolcrib.sandbox.python import advice, iteration, surface
 from toolcrib.sandbox.python.classes import is_builtin_exception
 from toolcrib.sandbox.python.nodes import Function, Rewriter, call, callee, helper, linked_name, statements, unsupported
 from toolcrib.sandbox.python.scopes import Survey
@@ -12,6 +12,7 @@ from toolcrib.sandbox.python.scopes import Survey
 _METHODS = surface.NATIVE["methods"]
 _TOOL_ERROR = linked_name("builtins.ToolError")
 _NEXT = linked_name("builtins.next")
+_STOP_EARLY = frozenset({_NEXT, "any", "all"})
 
 
 class Lowering(Rewriter):
@@ -26,6 +27,10 @@ class Lowering(Rewriter):
         if isinstance(node.func, ast.Attribute):
             return self._method_call(node, node.func)
         name = callee(node)
+        if name in _STOP_EARLY and node.args:
+            node.args[0] = iteration.lazy(node.args[0])
+        elif name == linked_name("runtime.call"):
+            node.args[2:] = map(iteration.listed, node.args[2:])
         if name != _NEXT:
             self._keep_eager(node)
         self.generic_visit(node)

@@ -23,6 +23,8 @@ def _return_last(body: list[ast.stmt]) -> None:
     match body[-1] if body else None:
         case ast.Expr(value) as last:
             body[-1] = ast.copy_location(ast.Return(value), last)
+        case ast.Assign([ast.Name("result")]) as last:
+            body += statements("return result", last)
         case ast.If(body=then, orelse=otherwise):
             _return_last(then)
             _return_last(otherwise)

@@ -41,11 +41,26 @@ class _Converter:
     def __init__(self, budget: int, line: int | None) -> None:
         self._budget = budget
         self._line = line
+        self._seen: dict[int, tuple[Any, Any, int]] = {}  # By id: a container, its conversion, and the cost.
 
     def convert(self, value: Any, depth: int) -> Any:
-        self._budget -= _ITEM_COST + (len(value) if isinstance(value, str | bytes) else 0)
+        if not isinstance(value, dict | list | tuple):
+            return self._convert(value, depth)
+        if seen := self._seen.get(id(value)):
+            self._spend(seen[2])
+            return seen[1]
+        budget = self._budget
+        converted = self._convert(value, depth)
+        self._seen[id(value)] = value, converted, budget - self._budget
+        return converted
+
+    def _spend(self, cost: int) -> None:
+        self._budget -= cost
         if self._budget < 0:
             raise _OverBudget
+
+    def _convert(self, value: Any, depth: int) -> Any:
+        self._spend(_ITEM_COST + (len(value) if isinstance(value, str | bytes) else 0))
         if isinstance(value, str):
             if UNAWAITED in value:
                 raise not_awaited(self._line)
