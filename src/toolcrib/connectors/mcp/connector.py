@@ -33,16 +33,11 @@ class McpConnector(Connector):
 
     async def list_tools(self) -> Listing:
         try:
-            async with asyncio.timeout(self._startup_seconds):
-                return await self._list()
-        except TimeoutError:
-            raise self._silence() from None
-        except RpcError as error:
-            raise ConnectorError(f"{self._name} refused to list its tools: {shorten(error.message, 500)}") from None
-        except LostReplyError as error:
-            raise ConnectorError(f"{error.cause}.") from None
-        except OutcomeUnknownError as error:
-            raise ConnectorError(f"{self._name} did not list its tools. {error.message}") from None
+            return await self._list_in_time()
+        except ConnectorError:
+            if self._session and not self.connected:
+                self._drop()  # It has never been of use, and the next attempt deserves a fresh process.
+            raise
 
     async def call(self, method: str, arguments: Json, context: CallContext) -> Json:
         try:
@@ -62,15 +57,26 @@ class McpConnector(Connector):
         if opening := self._opening:
             opening.cancel()
             await asyncio.wait([opening])
-        if session := self._session:
-            self._session = None
-            self._discard(session.peer)
+        self._drop()
         while self._expired:
             self._discard(self._expired.pop())
         await self._closing.finish()
 
     def recent_output(self) -> str:
         return self._dialer.output.text()
+
+    async def _list_in_time(self) -> Listing:
+        try:
+            async with asyncio.timeout(self._startup_seconds):
+                return await self._list()
+        except TimeoutError:
+            raise self._silence() from None
+        except RpcError as error:
+            raise ConnectorError(f"{self._name} refused to list its tools: {shorten(error.message, 500)}") from None
+        except LostReplyError as error:
+            raise ConnectorError(f"{error.cause}.") from None
+        except OutcomeUnknownError as error:
+            raise ConnectorError(f"{self._name} did not list its tools. {error.message}") from None
 
     async def _list(self) -> Listing:
         session = await self._connect()
@@ -148,13 +154,17 @@ class McpConnector(Connector):
         if session is not self._session:
             return
         if event == "closed":
-            self._session = None
-            self._discard(session.peer)
+            self._drop()
         self._emit(event)
 
     def _emit(self, event: Event) -> None:
         if self.on_event:
             self.on_event(event)
+
+    def _drop(self) -> None:
+        if session := self._session:
+            self._session = None
+            self._discard(session.peer)
 
     def _discard(self, peer: Peer) -> None:
         self._closing.start(peer.close())

@@ -19,7 +19,9 @@ _decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _MESSAGE_START = re.compile(r'\{\s*"(?:jsonrpc|id|result|error|method|params)"\s*:')
 _VERSION = rb'"jsonrpc"\s*:\s*"2\.0"'
 _ID = rb'"id"\s*:\s*(\d{1,15})'
-_REPLY_HEAD = re.compile(rb'\{\s*(?:%b\s*,\s*%b|%b\s*,\s*%b)\s*,\s*"(?:result|error)"' % (_VERSION, _ID, _ID, _VERSION))
+_REPLY_HEAD = re.compile(
+    rb'[^{]*\{\s*(?:%b\s*,\s*)?%b\s*,\s*(?:%b\s*,\s*)?"(?:result|error)"' % (_VERSION, _ID, _VERSION)
+)
 _REPLY_TAIL = re.compile(rb"(?:[}\]]|%b)\s*,\s*%b\s*(?:,\s*%b\s*)?\}\s*$" % (_VERSION, _ID, _VERSION))
 
 
@@ -186,5 +188,5 @@ def _is_message(value: object) -> bool:
 
 
 def _reply_id(head: bytes, tail: bytes) -> int | None:
-    match = _REPLY_HEAD.search(head) or _REPLY_TAIL.search(tail)
-    return int(match[match.lastindex or 1]) if match else None
+    match = _REPLY_HEAD.match(head) or _REPLY_TAIL.search(tail)
+    return int(match[1]) if match else None
