@@ -144,6 +144,11 @@ async def test_results_become_plain_json(sandbox, either):
     assert (await run(sandbox, cycle)).result == either(["[...]"], ["[Circular]"])
 
 
+async def test_a_reply_cut_inside_an_emoji_still_arrives(sandbox):
+    outcome = await run(sandbox, "await files.read()", answer=lambda request: Reply(request.id, ["a\ud83d", "b"]))
+    assert outcome.result == ["a\ufffd", "b"]
+
+
 async def test_sleeps_are_requests_and_move_the_clock(sandbox, either):
     code = either(
         "await asyncio.sleep(2)\ntime.time()", "await new Promise(r => setTimeout(r, 2000)); Date.now() / 1000"

@@ -23,7 +23,7 @@ from toolcrib.sandbox.limits import Limits
 from toolcrib.sandbox.python.compiler import Script
 from toolcrib.sandbox.python.failures import explain
 from toolcrib.sandbox.python.pool import Pool, Worker
-from toolcrib.sandbox.python.values import plain
+from toolcrib.sandbox.python.values import plain, well_formed
 
 _PRINTABLE = [limits.MAX_PRINTED, limits.MAX_PRINTED_LINES]
 _SUSPENSIONS = 10 * limits.MAX_REQUESTS
@@ -62,9 +62,10 @@ class PythonSession:
         failures = []
         for reply in replies:
             call_id, line = self._open.pop(reply.id)
-            self._answers[call_id] = {"return_value": (now, reply.value, reply.error)}
-            if reply.error is not None:
-                failures.append((reply.error, line))
+            error = reply.error and well_formed(reply.error)
+            self._answers[call_id] = {"return_value": (now, well_formed(reply.value), error)}
+            if error is not None:
+                failures.append((error, line))
         self._failures[:0] = failures
         if self._finished is not None:
             return self._finished
@@ -107,7 +108,7 @@ class PythonSession:
             os_policy={"datetime": "call_host", "sleep": "zero", "random_start": {"seed": self._seed}},
         )
         assert self._worker.session is not None
-        inputs = {"_tc_host_now": self._now, "_tc_host_printable": _PRINTABLE, "input": self._inputs}
+        inputs = {"_tc_host_now": self._now, "_tc_host_printable": _PRINTABLE, "input": well_formed(self._inputs)}
         return await self._advance(
             await self._worker.session.feed_start(self._script.code, inputs=inputs, print_callback=self._output)
         )

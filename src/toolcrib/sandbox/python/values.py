@@ -1,4 +1,4 @@
-"""From what Monty hands over to plain JSON."""
+"""Values on their way between Monty and plain JSON."""
 
 import asyncio
 import base64
@@ -33,6 +33,17 @@ async def plain(value: Any, line: int | None = None) -> Any:
         return await asyncio.to_thread(_Converter(MAX_VALUE, line).convert, value, 0)
     except _OverBudget:
         raise exceeded(f"A value is larger than the limit of {MAX_VALUE // 10**6} MB. Pass less.", line) from None
+
+
+def well_formed(value: Any) -> Any:
+    """Monty refuses half of a surrogate pair, which a server sends when it cuts text inside an emoji."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return text if isinstance(value, str) else json.loads(text)
+    return value
 
 
 class _Converter:
