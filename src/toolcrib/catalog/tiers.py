@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import pairwise
 
 from toolcrib.catalog.fields import MAX_DESCRIPTION, Entry, connector_of, is_deprecated, name_of, path_of
 from toolcrib.catalog.model import Tool
@@ -96,9 +97,7 @@ class Names:
     def _replacement(self, tool: Tool) -> int | None:
         text = tool.description[:MAX_DESCRIPTION]
         words = text[max(text.lower().find("deprecated"), 0) :].split()
-        offered = [
-            word for before, word in zip(words, words[1:], strict=False) if before.lower() in ("use", "by", "of")
-        ]
+        offered = [word for before, word in pairwise(words) if before.lower() in ("use", "by", "of")]
         for token in (*identifiers(" ".join(words)), *offered):
             for doc in self._named(token):
                 if (other := self._entries[doc]) is not tool and connector_of(other) == tool.connector:

@@ -1,0 +1,88 @@
+"""Keeps vectors for the latest catalog, working in the background."""
+
+import atexit
+import logging
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toolcrib.catalog import Catalog
+from toolcrib.catalog.fields import MAX_DESCRIPTION, connector_of, name_of
+from toolcrib.catalog.search import Nearest
+from toolcrib.catalog.words import spelled
+
+if TYPE_CHECKING:
+    from toolcrib.semantic.model import Model
+
+_CLOSE_WAIT = 2
+
+
+class Ranker:
+    def __init__(self, folder: Path | None) -> None:
+        self.problem: str | None = None
+        """Why the model cannot be used, once that is known."""
+        self._folder = folder
+        self._model: Model | None = None
+        self._wanted: Catalog | None = None
+        self._ready: tuple[Catalog, Nearest] | None = None
+        self._working = False
+        self._closed = False
+        self._changed = threading.Condition()
+
+    def prepare(self, catalog: Catalog) -> None:
+        """Start on a catalog's vectors, in place of any earlier catalog's, and return at once."""
+        with self._changed:
+            if self._closed or self.problem or catalog is self._wanted:
+                return
+            self._wanted, self._ready = catalog, None
+            if not self._working:
+                self._working = True
+                atexit.register(self.close)  # The runtime may crash if Python exits in mid-inference.
+                threading.Thread(target=self._work, name="toolcrib-vectors", daemon=True).start()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Whether the latest catalog's vectors are ready, after waiting at most `timeout` seconds."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._working, timeout)
+            return self._ready is not None
+
+    def nearest(self, catalog: Catalog) -> Nearest | None:
+        ready = self._ready
+        return ready[1] if ready and ready[0] is catalog else None
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed, self._wanted, self._ready = True, None, None
+        self.wait(_CLOSE_WAIT)
+
+    def _work(self) -> None:
+        while catalog := self._next():
+            try:
+                self._embed(catalog)
+            except Exception as error:  # Whatever the hub or the runtime raises, search must go on.
+                logging.getLogger(__name__).warning("Search is by words alone, as the model failed: %s", error)
+                self.problem = str(error) or type(error).__name__
+
+    def _next(self) -> Catalog | None:
+        with self._changed:
+            if self._wanted and not self._ready and not self.problem:
+                return self._wanted
+            self._working = False
+            atexit.unregister(self.close)
+            self._changed.notify_all()
+            return None
+
+    def _embed(self, catalog: Catalog) -> None:
+        from toolcrib.semantic.model import Model
+        from toolcrib.semantic.vectors import Vectors
+
+        self._model = self._model or Model(self._folder)
+        texts = [
+            f"{spelled(connector_of(entry))} {spelled(name_of(entry))}: {entry.description[:MAX_DESCRIPTION]}"
+            for entry in catalog.entries
+        ]
+        vectors = Vectors(self._model, len(texts))
+        finished = vectors.fill(texts, lambda: self._wanted is catalog)
+        with self._changed:
+            if finished and self._wanted is catalog:
+                self._ready = catalog, vectors.nearest
