@@ -145,7 +145,12 @@ class PythonWriter(Writer):
             _string(each) if isinstance(each, str) else str(each) for each in values if isinstance(each, str | int)
         ]
         options = [f"{self._use('Literal')}[{', '.join(dict.fromkeys(exact))}]"] if exact else []
-        loose = {float: Scalar("number"), list: Array(UNKNOWN), dict: Object(), type(None): Scalar("null")}
+        loose: dict[type, Node] = {
+            float: Scalar("number"),
+            list: Array(UNKNOWN),
+            dict: Object(),
+            type(None): Scalar("null"),
+        }
         options += [
             self._type(loose.get(type(each), UNKNOWN), "") for each in values if not isinstance(each, str | int)
         ]
