@@ -3,6 +3,7 @@
 import codecs
 import re
 import unicodedata
+from datetime import UTC, datetime
 
 from toolcrib.errors import InputError
 
@@ -58,3 +59,9 @@ def shorten(text: str, limit: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def timestamp(seconds: float | None) -> str | None:
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -6,7 +6,7 @@ from toolcrib.errors import InputError
 from toolcrib.listing import Language
 from toolcrib.sandbox.base import Sandbox
 
-__all__ = ["GAPS", "create_sandbox"]
+__all__ = ["GAPS", "create_sandbox", "installed_languages"]
 
 GAPS: dict[Language, str] = {
     "python": (
@@ -22,6 +22,10 @@ GAPS: dict[Language, str] = {
 _JAVASCRIPT_EXTRA = ("quickjs_rs", "tree_sitter", "tree_sitter_typescript")
 
 
+def installed_languages() -> list[Language]:
+    return ["python", "javascript"] if all(map(find_spec, _JAVASCRIPT_EXTRA)) else ["python"]
+
+
 def create_sandbox(language: Language) -> Sandbox:
     """Workers start on first use."""
     if language == "python":
@@ -30,7 +34,7 @@ def create_sandbox(language: Language) -> Sandbox:
         return PythonSandbox()
     if language != "javascript":
         raise InputError(f"There is no language {language!r}. Use 'python' or 'javascript'.")
-    if not all(map(find_spec, _JAVASCRIPT_EXTRA)):
+    if language not in installed_languages():
         raise InputError(
             "JavaScript needs the `javascript` extra. Send Python instead, or install the extra with"
             " `pip install 'PATH_TO_CHECKOUT[javascript]'` or `pip install 'toolcrib[javascript] @ git+URL'`.",

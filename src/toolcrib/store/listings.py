@@ -2,11 +2,12 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select, update
 
+from toolcrib.catalog.shapes import merge_shapes
 from toolcrib.listing import Json
 from toolcrib.store import chain, settings
 from toolcrib.store.engines import upsert
@@ -34,17 +35,13 @@ def pins(connection: Connection, fingerprint: str) -> str | None:
     return text
 
 
-def save(
-    connection: Connection, fingerprint: str, listing: str, repin: Callable[[str | None], tuple[str, bool]]
-) -> None:
-    """`repin` takes the stored pins, and gives the new ones and whether the listing differs from them."""
-    pinned, differs = repin(pins(connection, fingerprint))
+def save(connection: Connection, fingerprint: str, listing: str, pinned: str, *, differs: bool) -> None:
     row = {"fingerprint": fingerprint, "listed": time.time(), "differs": differs, "listing": listing, "pins": pinned}
     upsert(connection, listings, [row])
 
 
 def accept(connection: Connection, fingerprint: str, listing: str, pinned: str, *, connector: str, by: str) -> None:
-    save(connection, fingerprint, listing, lambda _: (pinned, False))
+    save(connection, fingerprint, listing, pinned, differs=False)
     chain.note(connection, "accept", connector=connector, fingerprint=fingerprint, by=by)
     settings.revise(connection)
 
@@ -68,5 +65,10 @@ def shapes_of(connection: Connection, fingerprint: str) -> dict[str, Json]:
 
 
 def save_shapes(connection: Connection, learned: Mapping[tuple[str, str], Json]) -> None:
-    rows = [{"fingerprint": key[0], "path": key[1], "shape": json.dumps(shape)} for key, shape in learned.items()]
-    upsert(connection, shapes, rows)
+    """Merge shapes, keyed by fingerprint and path, into those already known."""
+    for (fingerprint, path), shape in learned.items():
+        query = select(shapes.c.shape).where(shapes.c.fingerprint == fingerprint, shapes.c.path == path)
+        known = connection.scalar(query)
+        merged = json.dumps(merge_shapes(json.loads(known), shape) if known else shape)
+        if merged != known:
+            upsert(connection, shapes, [{"fingerprint": fingerprint, "path": path, "shape": merged}])

@@ -1,0 +1,59 @@
+"""Who is asking, and where a run was started."""
+
+import getpass
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolcrib.config import adhoc_config, load_config
+from toolcrib.config.model import Config
+from toolcrib.connectors.base import Elicit, Progress
+from toolcrib.home import Home
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    roles: frozenset[str] = frozenset()
+    profile: str | None = None
+    operator: bool = False
+    """Has the store's own files or password, so sees every run and holds every role."""
+
+    @classmethod
+    def local(cls, *, operator: bool) -> "Caller":
+        """The user of this machine: the person themselves, or an agent that acts for them."""
+        try:
+            user = getpass.getuser()
+        except (OSError, KeyError):
+            user = "user"
+        return cls(f"local:{user}", operator=operator)
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    """The ways back to a caller while its request is under way."""
+
+    progress: Progress | None = None
+    elicit: Elicit | None = None
+    traceparent: str | None = None
+
+
+NO_CHANNEL = Channel()
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a gateway's connectors come from. A run records it, so that any process can rebuild them."""
+
+    directory: Path
+    config: Path | None = None
+    profile: str | None = None
+    catalog: Path | None = None
+    target: tuple[str, ...] = ()
+    """A URL or a command line, in place of a config."""
+    bare: bool = False
+    """No config file at all: only connectors made in code."""
+
+    def load(self, home: Home) -> Config:
+        if self.target:
+            return adhoc_config(self.target, home)
+        return Config() if self.bare else load_config(self.config, home)

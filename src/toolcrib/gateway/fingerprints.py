@@ -1,0 +1,35 @@
+"""What makes a connector the same one: a keyed hash of each part of how it is reached."""
+
+import json
+
+from toolcrib.config.model import ConnectorConfig
+from toolcrib.errors import ConflictError
+from toolcrib.store.vault import Vault
+
+_PARTS = ("command", "arguments", "directory", "URL", "environment")
+
+
+def fingerprint(config: ConnectorConfig, vault: Vault) -> str:
+    """For a resolved config. The parts are hashed apart, so that a difference can be named and not shown."""
+    local_file = config.python or (config.openapi and "://" not in config.openapi)
+    parts = (
+        [config.name, config.command, config.python],
+        [config.args, config.tags, config.paths],
+        str(config.directory) if local_file else config.cwd,
+        [config.url, config.openapi, config.base_url],
+        [dict(config.env), dict(config.headers), dict(config.identity_secrets)],
+    )
+    return ".".join(vault.keyed_hash(json.dumps(part, sort_keys=True))[:12] for part in parts)
+
+
+def require_same(connector: str, recorded: str, current: str, *, remedy: str) -> None:
+    if recorded == current:
+        return
+    differing = [
+        part for part, old, new in zip(_PARTS, recorded.split("."), current.split("."), strict=True) if old != new
+    ]
+    raise ConflictError(
+        f"The connector {connector} is no longer the one that this run used: its {' and '.join(differing)} changed. "
+        f"Put it back, or a person can overrule this with `toolcrib {remedy} --force`.",
+        code="connector_changed",
+    )

@@ -1,0 +1,158 @@
+"""The journal as callers see it. A caller sees its own runs; the operator sees all."""
+
+import re
+import time
+from dataclasses import replace
+from typing import Any
+
+from toolcrib import safety
+from toolcrib.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from toolcrib.gateway.callers import Caller
+from toolcrib.gateway.hub import Hub
+from toolcrib.listing import Json, ToolSpec
+from toolcrib.results import script_value
+from toolcrib.store import Store, chain, journal, queries
+from toolcrib.store.records import CallRecord, RunRecord
+from toolcrib.store.vault import redacted
+from toolcrib.text import shorten, timestamp
+
+_ID = re.compile(r"(run|call)_[0-9a-f]{16}")
+
+
+async def locate(store: Store, record_id: str) -> tuple[RunRecord, CallRecord | None]:
+    """A run by its id, or a call and its run by the call's, whoever they belong to."""
+    call = None
+    if match := _ID.fullmatch(record_id):
+        call = await store.read(queries.call, record_id) if match[1] == "call" else None
+        if run := await store.read(queries.run, call.run_id if call else record_id):
+            return run, call
+    raise not_found(record_id)
+
+
+def not_found(record_id: str) -> NotFoundError:
+    return NotFoundError(f"There is no run or call {shorten(record_id, 80)!r}. `toolcrib log` lists them.")
+
+
+async def find(hub: Hub, caller: Caller, record_id: str) -> tuple[RunRecord, CallRecord | None]:
+    """An id is not a credential: another caller's is as unknown as one that was never given."""
+    await hub.recover()
+    run, call = await locate(hub.store, record_id)
+    if not (caller.operator or run.caller == caller.name):
+        raise not_found(record_id)
+    return run, call
+
+
+async def whole_result(hub: Hub, caller: Caller, run_id: str) -> Any:
+    run, _ = await find(hub, replace(caller, operator=False), run_id)
+    details = hub.vault.unseal(run.payload or "{}")
+    if "result" not in details:
+        state = "was pruned" if run.payload is None else f"is {run.status}"
+        raise ConflictError(f"The run {run_id} has no result to read: it {state}. Call the tool again.")
+    return details["result"]
+
+
+async def recent(hub: Hub, caller: Caller, wanted: queries.Filter, *, details: bool = False) -> list[Json]:
+    """Runs with their calls, newest first. `details` adds the calls' arguments, results and changes."""
+    await hub.recover()
+    runs = await hub.store.read(queries.recent_runs, wanted if caller.operator else replace(wanted, caller=caller.name))
+    shown = {run.id: {**show_run(run), "calls": []} for run in runs}
+    for call in await hub.store.read(queries.calls_of, list(shown), payload=details):
+        shown[call.run_id]["calls"].append(show_call(call))
+    return list(shown.values())
+
+
+async def one_run(hub: Hub, caller: Caller, record_id: str) -> Json:
+    run, _ = await find(hub, caller, record_id)
+    calls = await hub.store.read(queries.calls_of, [run.id])
+    return {**show_run(run), "calls": [show_call(call) for call in calls]}
+
+
+def show_run(run: RunRecord) -> Json:
+    details = redacted(run.payload)
+    shown = {
+        "id": run.id,
+        "kind": run.kind,
+        "status": run.status,
+        "caller": run.caller,
+        "config": run.config,
+        "profile": run.profile,
+        "directory": run.directory,
+        "created": timestamp(run.created),
+        "ended": timestamp(run.ended),
+        "expires": timestamp(run.expires),
+        "error": details.get("error") or (run.error and {"code": run.error}),
+        **{key: details.get(key) for key in ("code", "language", "logs", "result")},
+    }
+    return _present(shown)
+
+
+def show_call(call: CallRecord) -> Json:
+    details = redacted(call.payload)
+    shown = {
+        "id": call.id,
+        "runId": call.run_id,
+        "path": call.path,
+        "connector": call.connector,
+        "safety": call.safety,
+        "state": call.state,
+        "line": call.line,
+        "created": timestamp(call.created),
+        "milliseconds": call.ended and call.started and round(1000 * (call.ended - call.started), 1),
+        "reviewerRole": call.role,
+        "decidedBy": call.decided_by,
+        "decided": timestamp(call.decided),
+        "reason": call.reason,
+        "undo": call.undo,
+        "undoneBy": call.undo_run,
+        **{key: details.get(key) for key in ("note", "arguments", "error")},
+        "result": script_value(ToolSpec({}), details["raw"]) if "raw" in details else details.get("result"),
+        "changes": _changes(details) or None,
+    }
+    return _present(shown)
+
+
+def _changes(details: Json) -> Any:
+    if "saved" in details:
+        return safety.changes(details["plan"], details["arguments"], details["saved"])
+    return details.get("shown", {}).get("changes")
+
+
+def _present(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+async def unknown_writes(hub: Hub, caller: Caller) -> list[Json]:
+    await hub.recover()
+    found = await hub.store.read(queries.calls_in_state, "unknown", 200)
+    return [show_call(call) for run, call in found if caller.operator or run.caller == caller.name]
+
+
+async def settle(hub: Hub, by: Caller, call_id: str, *, took_effect: bool) -> Json:
+    """Record what a person found out about a write whose reply was lost."""
+    _, call = await find(hub, by, call_id)
+    if not by.operator and not by.roles:
+        raise ForbiddenError("Only a person with a role can settle a write.")
+    if call is None:
+        raise InputError(f"{call_id} is a run. Give the id of a call; `toolcrib log --state unknown` lists them.")
+    values: Json = {"state": "done"} if took_effect else {"state": "failed", "undo": None}
+    values["reason"] = f"Settled by {by.name}."
+    await hub.store.write(journal.move_calls, [call.id], source="unknown", **values)
+    return show_call(replace(call, **values))
+
+
+async def verify(hub: Hub, checkpoint: str | None = None) -> Json:
+    anchor = None
+    if checkpoint is not None:
+        if not (match := re.fullmatch(r"([0-9]{1,18}):([0-9a-f]{64})", checkpoint.strip().lower())):
+            raise InputError("A checkpoint is COUNT:HASH, as an earlier `toolcrib log --verify` printed it.")
+        anchor = int(match[1]), match[2]
+    await hub.recorder.commit()
+    found = await hub.store.read(chain.verify, anchor)
+    if found.broken_at is None:
+        return {"ok": True, "entries": found.entries, "checkpoint": f"{found.entries}:{found.head}"}
+    return {"ok": False, "entries": found.entries, "brokenAt": found.broken_at, "reason": found.reason}
+
+
+async def prune(hub: Hub, by: Caller, older_than: float) -> int:
+    await hub.recover()
+    return await hub.store.write(journal.prune, time.time() - older_than, by.name)

@@ -1,0 +1,223 @@
+"""A running gateway's parts, opened together and kept up to date."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from toolcrib.config import expand
+from toolcrib.config.model import Config, ConnectorConfig, Limits
+from toolcrib.connectors import build_connector
+from toolcrib.connectors.base import Connector
+from toolcrib.errors import StoreError, ToolcribError
+from toolcrib.gateway.callers import Caller, Source
+from toolcrib.gateway.fleet import Fleet, Member
+from toolcrib.gateway.learning import Shapes
+from toolcrib.gateway.links import Surroundings
+from toolcrib.gateway.recorded import RecordedConnector, read_catalog
+from toolcrib.gateway.recorder import Recorder
+from toolcrib.gateway.tasks import Tasks
+from toolcrib.gateway.views import View
+from toolcrib.home import Home
+from toolcrib.listing import Json, Language, Listing
+from toolcrib.sandbox import create_sandbox
+from toolcrib.sandbox.base import Sandbox
+from toolcrib.store import Store, settings, snippets
+from toolcrib.store.vault import Vault
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1
+_TICKS_BETWEEN_RECOVERIES = 5
+_FRESH_SECONDS = 0.25
+
+
+class Hub:
+    def __init__(self, source: Source, home: Home, config: Config, store: Store, embedded: Sequence[Member]) -> None:
+        self.source = source
+        self.home = home
+        self.config = config
+        self.store = store
+        self.embedded = embedded
+        self.vault = Vault(store.key)
+        self.fleet = Fleet(source.profile)
+        self.recorder = Recorder(store)
+        self.shapes = Shapes(store)
+        self.runs = Tasks()
+        self.entity_locks: dict[str, asyncio.Future[None]] = {}
+        self.config_error: str | None = None
+        """Why the last edit of the config was not taken up."""
+        self.offers_elicitation = False
+        """Set by a door that can pass servers' questions on, before they are started."""
+        self.console_url: str | None = None
+        self.on_pause: list[Callable[[Caller, Json], None]] = []
+        """Called with each paused outcome, once it is stored."""
+        self._lasting = False
+        self._sandboxes: dict[Language, Sandbox] = {}
+        self._tasks = Tasks()
+        self._stamps = _stamps(config)
+        self._revision = ""
+        self._fresh_until = 0.0
+        self._reloading = asyncio.Lock()
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(
+        cls,
+        source: Source,
+        home: Home,
+        *,
+        embedded: Sequence[Member] = (),
+        lasting: bool = False,
+        store_of: Config | None = None,
+    ) -> AsyncIterator["Hub"]:
+        """Starts no server. A `lasting` hub follows its config and revives servers. `store_of` names another store."""
+        config = source.load(home)
+        hub = cls(source, home, config, await open_store(store_of or config, home), embedded)
+        hub._lasting = lasting
+        try:
+            await hub._configure(config)
+            await hub._follow_store()
+            hub._tasks.start(hub._keep_up())
+            yield hub
+        finally:
+            await asyncio.shield(hub._close())
+
+    @property
+    def limits(self) -> Limits:
+        return self.config.limits
+
+    @cached_property
+    def ranker(self) -> Any:
+        from toolcrib.semantic import load_ranker
+
+        return load_ranker(self.config.semantic)
+
+    def view(self, caller: Caller) -> View:
+        return self.fleet.view(caller.profile)
+
+    async def settled_view(self, caller: Caller) -> View:
+        """The view for discovery: up to date, and with the connectors that answer promptly listed."""
+        await self.freshen()
+        await self.fleet.settle()
+        return self.view(caller)
+
+    def sandbox(self, language: Language) -> Sandbox:
+        if language not in self._sandboxes:
+            self._sandboxes[language] = create_sandbox(language)
+        return self._sandboxes[language]
+
+    async def recover(self) -> None:
+        """Bring the journal up to date before it is read: our own reads, dead processes and expired runs."""
+        await self.recorder.commit()
+        await self.recorder.recover(self.limits.approval_seconds)
+
+    async def freshen(self, *, now: bool = False) -> None:
+        """Take up what other processes changed: the config, snippets, accepted definitions."""
+        if now or time.monotonic() >= self._fresh_until:
+            self._fresh_until = time.monotonic() + _FRESH_SECONDS
+            await self.follow_config()
+            with contextlib.suppress(StoreError):
+                await self._follow_store()
+
+    async def follow_config(self) -> None:
+        if not self._lasting or (_stamps(self.config) == self._stamps and not self._reloading.locked()):
+            return
+        async with self._reloading:
+            stamps = _stamps(self.config)
+            if stamps == self._stamps:
+                return
+            try:
+                await self._configure(self.source.load(self.home))
+            except StoreError:
+                return
+            except ToolcribError as error:
+                self.config_error = error.message
+                log.warning("The last good config stays in use. %s", error.message)
+            else:
+                self.config_error = None
+                self.fleet.list_unlisted()
+            self._stamps = stamps
+
+    async def _configure(self, config: Config) -> None:
+        if self.source.catalog:
+            members = [_recorded(name, listing) for name, listing in read_catalog(self.source.catalog).items()]
+        else:
+            members = [Member(each, self._build, saved=each.python is None) for each in config.connectors]
+        around = Surroundings(
+            self.store, self.vault, self.source.directory, config.path, self._lasting, self.fleet.changed
+        )
+        await self.fleet.configure(config, [*members, *self.embedded], around)
+        self.config = config
+
+    def _build(self, config: ConnectorConfig) -> Connector:
+        return build_connector(config, self.home, elicitation=self.offers_elicitation)
+
+    async def _follow_store(self) -> None:
+        if (revision := await self.store.read(settings.revision)) != self._revision:
+            self.fleet.set_snippets(await self.store.read(snippets.load))
+            if self._revision:
+                await asyncio.gather(*(link.reread_pins() for link in self.fleet.links.values()))
+            self._revision = revision
+
+    async def _keep_up(self) -> None:
+        ticks = 0
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            ticks += 1
+            for link in self.fleet.links.values():
+                link.tend()
+            try:
+                await self.recorder.stay_present()
+                await self.shapes.save()
+                if self._lasting:
+                    await self.freshen()
+                    if ticks % _TICKS_BETWEEN_RECOVERIES == 0:
+                        await self.recorder.recover(self.limits.approval_seconds)
+            except StoreError as error:
+                log.debug("Upkeep waits for the store: %s", error.message)
+            except Exception:
+                log.exception("Upkeep failed")
+
+    async def _close(self) -> None:
+        await self.runs.cancel()
+        await self._tasks.cancel()
+        await self.recorder.close()
+        with contextlib.suppress(StoreError):
+            await self.shapes.save()
+        if ranker := vars(self).get("ranker"):
+            ranker.close()
+        await asyncio.gather(self.fleet.close(), *(sandbox.close() for sandbox in self._sandboxes.values()))
+        await self.store.close()
+
+
+async def open_store(config: Config, home: Home) -> Store:
+    return await Store.open(store_address(config), home)
+
+
+def store_address(config: Config) -> str | None:
+    if config.store is None:
+        return None
+    folder = config.sources[-1].parent  # A client's file takes `store` from the user's own, which comes last.
+    address = expand(config.store, folder)
+    return address if "://" in address else str(folder / os.path.expanduser(address))
+
+
+def _recorded(name: str, listing: Listing) -> Member:
+    return Member(ConnectorConfig(name), lambda _: RecordedConnector(listing), saved=False)
+
+
+def _stamps(config: Config) -> list[tuple[int, int] | None]:
+    stamps: list[tuple[int, int] | None] = []
+    for path in config.sources:
+        try:
+            status = os.stat(path)
+        except OSError:
+            stamps.append(None)
+        else:
+            stamps.append((status.st_mtime_ns, status.st_size))
+    return stamps

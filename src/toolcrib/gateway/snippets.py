@@ -1,0 +1,34 @@
+"""Scripts that a person saves under a name."""
+
+import re
+
+from toolcrib.catalog.model import Snippet
+from toolcrib.errors import InputError, NotFoundError
+from toolcrib.gateway.callers import Caller
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.scripts import prepare
+from toolcrib.store import snippets
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+
+
+async def save_snippet(hub: Hub, by: Caller, snippet: Snippet) -> None:
+    """Replaces a snippet of the same name."""
+    view = hub.view(by)
+    if not _NAME.fullmatch(snippet.name):
+        raise InputError("A snippet's name is a letter and then up to 63 letters, digits, `_` or `-`.")
+    if snippet.name == "codemode" or view.section(snippet.name):
+        raise InputError(f"{snippet.name!r} names a connector. Give the snippet another name.")
+    if not snippet.description.strip():
+        raise InputError("A snippet needs a description: search finds it by that.")
+    if "\0" in snippet.code + snippet.description:
+        raise InputError("The snippet holds a NUL character. Check that the file is text.")
+    await prepare(hub, view, snippet.code, snippet.language)
+    await hub.store.write(snippets.save, snippet, by.name)
+    await hub.freshen(now=True)
+
+
+async def remove_snippet(hub: Hub, by: Caller, name: str) -> None:
+    if not (_NAME.fullmatch(name) and await hub.store.write(snippets.remove, name, by.name)):
+        raise NotFoundError(f"There is no snippet {name!r}. `toolcrib snippet list` shows them.")
+    await hub.freshen(now=True)

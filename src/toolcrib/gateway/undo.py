@@ -1,0 +1,127 @@
+"""Putting back what calls changed. An undo is a run of its own, so its writes are journalled like any others."""
+
+import contextlib
+import itertools
+import time
+
+from toolcrib import safety
+from toolcrib.errors import ConflictError, ToolcribError
+from toolcrib.gateway import history
+from toolcrib.gateway.callers import NO_CHANNEL, Caller
+from toolcrib.gateway.calls import Ask, call_tool, find_entry
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.origins import require_same_connector
+from toolcrib.gateway.run import Run
+from toolcrib.gateway.sending import patience_for
+from toolcrib.gateway.state import StateReader
+from toolcrib.gateway.views import Entry
+from toolcrib.listing import Json
+from toolcrib.store import journal, queries
+from toolcrib.store.records import CallRecord
+
+
+async def undo(hub: Hub, caller: Caller, record_id: str, *, force: bool = False, by_agent: bool = False) -> Json:
+    """Undo a call, or a run's calls newest first. Undoing a paused run ends it.
+
+    Gives `undone`, `notUndone` (each with a `code` and a `reason`) and `alreadyUndone`.
+    """
+    if by_agent:
+        caller = Caller(caller.name, profile=caller.profile)
+    target, call = await history.find(hub, caller, record_id)
+    if call is None:
+        if target.status == "running":
+            raise ConflictError(f"The run {target.id} is still under way. Undo it once it has ended or paused.")
+        await hub.store.write(journal.end_run, target.id, "undone")
+    calls = [call] if call else await hub.store.read(queries.calls_of, [target.id])
+    writes = [each for each in calls if each is call or (each.safety != "read" and each.state in ("done", "unknown"))]
+    report: Json = {"undone": [], "notUndone": [], "alreadyUndone": []}
+    undoing = _Undoing(hub, caller, record_id, force=force, by_agent=by_agent)
+    try:
+        for each in sorted(writes, key=lambda write: write.started or 0, reverse=True):
+            named = {"id": each.id, "path": each.path}
+            try:
+                report["undone" if await undoing.undo(each) else "alreadyUndone"].append(named)
+            except ToolcribError as error:
+                report["notUndone"].append({**named, "code": error.code, "reason": hub.vault.scrub(error.message)})
+    finally:
+        await undoing.finish(report)
+    return report
+
+
+class _Undoing:
+    def __init__(self, hub: Hub, caller: Caller, record_id: str, *, force: bool, by_agent: bool) -> None:
+        self._hub, self._force, self._by_agent = hub, force, by_agent
+        self._run = Run.begin(hub, caller, NO_CHANNEL, "undo", undoes=record_id, force=force)
+        self._keys = itertools.count()
+        self._began = False
+
+    async def undo(self, call: CallRecord) -> bool:
+        """False if it was undone before."""
+        if call.undo == "undone":
+            return False
+        _require_undoable(call)
+        run, store = self._run, self._hub.store
+        if not self._force:
+            require_same_connector(run.view, call, remedy=f"undo {call.id}")
+        details = self._hub.vault.unseal(str(call.payload))
+        namespace = call.path.partition(".")[0]
+        entry = await find_entry(run, Ask("", f"{namespace}.{details['method']}", undoing=call.id))
+        self._require_trusted(entry, details["plan"])
+        self._began = True
+        await run.commit()  # So that the claim below is released if this process dies.
+        if not await store.write(journal.move_undo, call.id, "available", "undoing", run.id):
+            raise ConflictError("Another process is undoing it, or just has.")
+        restored = False
+        try:
+            await self._restore(call, entry, details)
+            restored = True
+        finally:
+            outcome = ("undone", run.id) if restored else ("available", None)
+            await store.write(journal.move_undo, call.id, "undoing", *outcome)
+        return True
+
+    def _require_trusted(self, entry: Entry, plan: Json) -> None:
+        if self._by_agent and not entry.policy.unasked and entry.tool.safety == "gated":
+            raise ConflictError("Its tool now needs approval, so only a person can undo it.", code="needs_person")
+        ruled = entry.section.ruled
+        changed = sorted(name for name in safety.tools_of(plan) if name in ruled and ruled[name][1].changed)
+        if changed and not self._force:
+            raise ConflictError(
+                f"The definition of {', '.join(changed)} has changed. Review it with `toolcrib accept {entry.link.name}`.",
+                code="connector_changed",
+            )
+
+    async def _restore(self, call: CallRecord, entry: Entry, details: Json) -> None:
+        run, known = self._run, (details["plan"], details["arguments"], details["saved"])
+        patience = patience_for(entry.link, self._hub.limits.call_seconds)
+        with contextlib.closing(StateReader(run, entry, patience)) as read:
+            for method, arguments in await safety.undo_steps(*known, read, force=self._force):
+                target = f"{entry.section.namespace}.{method}"
+                await call_tool(run, Ask(str(next(self._keys)), target, arguments, undoing=call.id, may_pause=False))
+            if left := await safety.verify(*known, read):
+                raise ConflictError(
+                    f"It was written back, but reads differently: {'; '.join(left)}", code="undo_unverified"
+                )
+
+    async def finish(self, report: Json) -> None:
+        run = self._run
+        if not self._began:
+            self._hub.recorder.release(str(run.record.holder))
+            return
+        run.details["result"] = report
+        run.record.status, run.record.ended = "completed", time.time()
+        await run.release(durably=True)
+
+
+def _require_undoable(call: CallRecord) -> None:
+    if call.safety == "read":
+        reason = "It only read, so there is nothing to undo."
+    elif call.state not in ("done", "unknown"):
+        reason = f"It is {call.state}, so there is nothing to undo."
+    elif call.undo is None:
+        reason = "No earlier state was saved for it, as it is not undoable."
+    elif call.payload is None:
+        reason = "Its earlier state was pruned."
+    else:
+        return
+    raise ConflictError(reason, code="not_undoable")
