@@ -35,9 +35,9 @@ def decode(data: bytes, source: str) -> str:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
+        name = encoding.removesuffix("-sig").upper()
         raise InputError(
-            f"{source}, line {line}: byte 0x{data[error.start]:02X} is not valid {encoding.removesuffix('-sig').upper()}."
-            " Save the file as UTF-8."
+            f"{source}, line {line}: byte 0x{data[error.start]:02X} is not valid {name}. Save the file as UTF-8."
         ) from None
 
 

@@ -27,7 +27,7 @@ _QUIET_SECONDS = 2
 
 
 def gateway_options(command: Callable[..., T]) -> Callable[..., T]:
-    """Adds --config, --catalog and --profile, and passes them as `source`, with the argument `server` if there is one."""
+    """Adds --config, --catalog and --profile, and passes them as `source`, along with any argument `server`."""
 
     @config_option
     @catalog_option

@@ -40,7 +40,7 @@ async def waiting_in(hub: Hub, by: Caller, run_id: str) -> list[Json]:
 def _shown(hub: Hub, by: Caller, run: RunRecord, call: CallRecord) -> Json:
     details = redacted(run.payload)
     about_run = {"caller": run.caller, "config": run.config, "expires": timestamp(run.expires)}
-    script = {key: details[key] for key in ("code", "language") if key in details}
+    script: Json = {key: details[key] for key in ("code", "language") if key in details}
     return {**history.show_call(call), **about_run, **script, "refusal": _refusal(hub, by, run, call)}
 
 

@@ -209,8 +209,9 @@ class _Call:
         if not self._ask.may_pause:
             path = self._entry.tool.path
             raise ConflictError(
-                f"{path} needs approval, but the tool that calls it is a write, which cannot be run again after a pause. "
-                f"A person can run `toolcrib allow {path}`, or declare that tool a read if it writes only through others.",
+                f"{path} needs approval, but the tool that calls it is a write, which cannot be run again after a "
+                f"pause. A person can run `toolcrib allow {path}`, or declare that tool a read if it writes only "
+                "through others.",
                 code="cannot_pause",
             )
         call = self._new_call("gated")

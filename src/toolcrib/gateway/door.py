@@ -23,7 +23,7 @@ async def answer_execute(hub: Hub, caller: Caller, given: Json, channel: Channel
 
 
 def refusal(error: ToolcribError, run_id: Any = None) -> runs.Ending:
-    whole = {"status": "error", "runId": run_id if isinstance(run_id, str) else None, "logs": [], "writes": []}
+    whole: Json = {"status": "error", "runId": run_id if isinstance(run_id, str) else None, "logs": [], "writes": []}
     return runs.Ending({**whole, "error": {"line": None, **error.to_dict()}}, is_script=True, failure=error)
 
 

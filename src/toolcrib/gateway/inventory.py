@@ -1,4 +1,4 @@
-"""One connector's tools as last listed: their inferred classes, their names, and what changed since they were pinned."""
+"""One connector's tools as last listed: their inferred classes and names, and what changed since they were pinned."""
 
 import contextlib
 import time

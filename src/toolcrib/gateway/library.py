@@ -11,6 +11,7 @@ from toolcrib.catalog import Catalog, DescribeOutput, SearchOutput, Tool, discov
 from toolcrib.connectors.functions import as_connector
 from toolcrib.errors import ConnectorError, EmptyCatalogError
 from toolcrib.gateway import approvals, finding, runs, scanning
+from toolcrib.gateway.approvals import Scope
 from toolcrib.gateway.callers import Caller, Source
 from toolcrib.gateway.door import ExecuteTool, execute_tool
 from toolcrib.gateway.fleet import Member
@@ -59,7 +60,7 @@ class Gateway:
     async def approvals(self) -> list[Json]:
         return await approvals.pending(self._hub, self._person)
 
-    async def approve(self, id: str, *, scope: approvals.Scope = "once") -> list[Json]:
+    async def approve(self, id: str, *, scope: Scope = "once") -> list[Json]:
         """Approve a call, or all of a run's pending calls."""
         return await approvals.approve(self._hub, self._person, id, scope=scope)
 

@@ -46,8 +46,8 @@ def execute_description(hub: Hub, view: View) -> str:
         "between scripts. A call gives the tool's value, with JSON already parsed. Return only what you need.",
         GAPS[language],
         *(f'With "language": "{each}": {GAPS[each]}' for each in others),
-        "Reads run at once, and so do undoable writes (`codemode.undo(id)` puts one back). Any other call pauses the run: "
-        'tell the person what waits, then send {"resume": runId}. Never send the script again; nothing is repeated.',
+        "Reads run at once, and so do undoable writes (`codemode.undo(id)` puts one back). Any other call pauses the "
+        'run: tell the person what waits, then send {"resume": runId}. Never send the script again; nothing is repeated.',
     ]
     if view.snippets:
         lines.append("Search also finds saved snippets; run one with `codemode.run(name, input)`.")
@@ -91,7 +91,7 @@ def _one_line(text: str, chars: int) -> str:
 def pause_message(hub: Hub, run_id: str, pending: Sequence[Json]) -> str:
     where = f"in the console ({hub.console_url}/approvals)" if hub.console_url else "in `toolcrib console`"
     return (
-        f"{counted(len(pending), 'call')} not yet run, waiting for approval. Tell the person what would happen, and ask "
-        f"them to decide {where} or with `toolcrib approve {run_id}` or `toolcrib deny {run_id}`. Do not decide for "
-        f'them. Then go on with {{"resume": "{run_id}"}}; earlier calls are not repeated.'
+        f"Waiting for approval, not yet run: {counted(len(pending), 'call')}. Tell the person what would happen, and "
+        f"ask them to decide {where} or with `toolcrib approve {run_id}` or `toolcrib deny {run_id}`. Do not decide "
+        f'for them. Then go on with {{"resume": "{run_id}"}}; earlier calls are not repeated.'
     )

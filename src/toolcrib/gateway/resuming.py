@@ -23,7 +23,7 @@ _BUSY_SECONDS = 10
 _ENDINGS = {
     "expired": "The run waited too long for a decision and has expired. Run the script again.",
     "undone": "The run was undone while it waited, which ended it.",
-    "restored": "The store was restored from a backup, which ended every open run. Check what it did before running it again.",
+    "restored": "The store was restored from a backup, which ended the run. Check what it did before repeating it.",
 }
 
 

@@ -113,7 +113,7 @@ def _overruled(verdict: Verdict, rule: Rule, spec: ToolSpec, siblings: Mapping[s
 
 
 def _doubt_about_plan(verdict: Verdict, ruled: Mapping[str, tuple[Tool, Policy]]) -> str | None:
-    if verdict.reader in ruled and ruled[verdict.reader][0].safety != "read":
+    if verdict.reader is not None and verdict.reader in ruled and ruled[verdict.reader][0].safety != "read":
         return f"Its reader {verdict.reader} is not classed as a read, so its earlier state cannot be saved unasked."
     changed = sorted(name for name in tools_of(verdict.undo or {}) if name in ruled and ruled[name][1].changed)
     return (

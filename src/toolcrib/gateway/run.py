@@ -34,7 +34,7 @@ class RunEnded(ToolcribError):
 
 def diverged(what: str) -> RunEnded:
     return RunEnded(
-        f"On resuming, {what} differs from the record, so the run was ended and nothing more was sent. Start a new run.",
+        f"On resuming, {what} differs from the record, so the run ended and nothing more was sent. Start a new run.",
         code="replay_diverged",
     )
 

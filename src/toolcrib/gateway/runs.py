@@ -108,8 +108,9 @@ async def resume(
             ending = Ending(await resuming.stored_outcome(hub, record), record.kind == "script")
             return await _rolled_back(hub, caller, ending) if rollback else ending
         # Whoever resumes it, it goes on as its own caller and within that one's profile.
-        if ending := await _apart(hub, _resumed_turn(hub, caller, record.id, channel, force, rollback)):
-            return ending
+        resumed = await _apart(hub, _resumed_turn(hub, caller, record.id, channel, force, rollback))
+        if resumed is not None:
+            return resumed
 
 
 async def _resumed_turn(

@@ -58,7 +58,7 @@ def _in_force(entry: Entry, fault: str | None) -> Verdict:
     return replace(entry.tool.verdict, safety="gated", note=note, reader=None, unreadable=True)
 
 
-def _connector(section: Section, broken: dict[str, str | None]) -> Json:
+def _connector(section: Section, broken: dict[str, str]) -> Json:
     link, inventory = section.link, section.inventory
     problems = [
         {"name": each.name, "reason": each.reason} for each in (inventory.listing.problems if inventory else ())

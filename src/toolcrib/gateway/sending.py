@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from toolcrib.gateway.run import Paused, Run
 from toolcrib.gateway.views import Entry
 from toolcrib.listing import Json
 
-Nested = Callable[[str, Json], Awaitable[Any]]
+Nested = Callable[[str, Json], Coroutine[Any, Any, Any]]
 
 
 @dataclass(frozen=True, slots=True)

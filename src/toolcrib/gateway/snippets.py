@@ -29,6 +29,6 @@ async def save_snippet(hub: Hub, by: Caller, snippet: Snippet) -> None:
 
 
 async def remove_snippet(hub: Hub, by: Caller, name: str) -> None:
-    if not (_NAME.fullmatch(name) and await hub.store.write(snippets.remove, name, by.name)):
+    if _NAME.fullmatch(name) is None or not await hub.store.write(snippets.remove, name, by.name):
         raise NotFoundError(f"There is no snippet {name!r}. `toolcrib snippet list` shows them.")
     await hub.freshen(now=True)

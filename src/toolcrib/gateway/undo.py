@@ -87,7 +87,7 @@ class _Undoing:
         changed = sorted(name for name in safety.tools_of(plan) if name in ruled and ruled[name][1].changed)
         if changed and not self._force:
             raise ConflictError(
-                f"The definition of {', '.join(changed)} has changed. Review it with `toolcrib accept {entry.link.name}`.",
+                f"The definition of {', '.join(changed)} changed. See it with `toolcrib accept {entry.link.name}`.",
                 code="connector_changed",
             )
 

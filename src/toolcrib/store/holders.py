@@ -115,5 +115,5 @@ class _Leases:
 
 def _database_times(connection: Connection) -> tuple[float, float]:
     moments = (func.clock_timestamp(), func.pg_postmaster_start_time())
-    now, started = connection.execute(select(*(func.extract("epoch", moment) for moment in moments))).one()
-    return float(now), float(started)
+    row = connection.execute(select(*(func.extract("epoch", moment) for moment in moments))).one()
+    return float(row[0]), float(row[1])

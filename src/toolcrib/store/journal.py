@@ -72,7 +72,7 @@ def claim(connection: Connection, run_id: str, holder: str) -> tuple[RunRecord, 
     return run, queries.calls_of(connection, [run_id]), list(tape)
 
 
-def move_calls(connection: Connection, call_ids: Sequence[str], *, source: str, **values: Any) -> None:
+def move_calls(connection: Connection, call_ids: Sequence[str], /, *, source: str, **values: Any) -> None:
     """Change calls that are all still in the state `source`, or none."""
     for call_id in call_ids:
         row = connection.execute(select(calls.c.state, calls.c.decided_by).where(calls.c.id == call_id)).one()
