@@ -1,8 +1,39 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import click
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_AMOUNT = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?(ms|[smhdw]) ?")
+_LONGEST_SECONDS = 100 * 365 * _UNITS["d"]
+
+
+class Duration(click.ParamType[float]):
+    """Seconds, from `90s`, `15m`, `1h30m`, `7d` or `2w`."""
+
+    name = "duration"
+
+    def __init__(self, *, is_age: bool = False) -> None:
+        """An age may be zero, and needs its unit: `--prune 30` is hardly meant as seconds."""
+        self._is_age = is_age
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip().lower()
+        if text == "0" or (text[-1:].isdigit() and not self._is_age and _AMOUNT.fullmatch(f"{text}s")):
+            text += "s"
+        if not text or _AMOUNT.sub("", text):
+            self.fail(f"{value!r} is not a duration. Write it like 90s, 15m, 1h30m, 7d or 2w.", param, ctx)
+        seconds = sum(float(amount) * _UNITS[unit] for amount, unit in _AMOUNT.findall(text))
+        if seconds > _LONGEST_SECONDS or not (seconds or self._is_age):
+            self.fail(f"{value!r} must be more than zero and at most 100 years.", param, ctx)
+        return seconds
+
+
+DURATION = Duration()
+AGE = Duration(is_age=True)
 
 config_option = click.option(
     "--config",
@@ -20,3 +51,4 @@ catalog_option = click.option(
 )
 profile_option = click.option("--profile", metavar="NAME", help="Use one profile's connectors and rules.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+force_option = click.option("--force", is_flag=True, help="Go on although the connector is no longer the same one.")

@@ -5,7 +5,9 @@ import contextlib
 import functools
 import logging
 import os
+import shlex
 import signal
+import subprocess
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from pathlib import Path
@@ -15,10 +17,12 @@ import click
 
 from toolcrib.cli.options import catalog_option, config_option, profile_option
 from toolcrib.cli.output import tell
+from toolcrib.cli.showing import warn
 from toolcrib.errors import ToolcribError
 from toolcrib.gateway.callers import Caller, Source
 from toolcrib.gateway.hub import Hub
 from toolcrib.home import Home
+from toolcrib.text import printable
 
 T = TypeVar("T")
 
@@ -39,6 +43,19 @@ def gateway_options(command: Callable[..., T]) -> Callable[..., T]:
             raise click.UsageError("Give only one of --config, --catalog, and a URL or command.")
         config, catalog = (file and file.expanduser().absolute() for file in (config_file, catalog_file))
         return command(source=Source(Path.cwd(), config, profile, catalog, tuple(target)), **rest)
+
+    return with_source
+
+
+def store_option(command: Callable[..., T]) -> Callable[..., T]:
+    """For commands on recorded runs, which know their own config. Passes `source`."""
+
+    @click.option(
+        "--config", type=click.Path(path_type=Path), metavar="FILE", help="Needed only if it names another store."
+    )
+    @functools.wraps(command)
+    def with_source(config: Path | None, **rest: Any) -> T:
+        return command(source=Source(Path.cwd(), config and config.expanduser().absolute()), **rest)
 
     return with_source
 
@@ -72,17 +89,37 @@ def run_until_signalled(work: Coroutine[Any, Any, T]) -> T:
 
 async def settle(hub: Hub) -> None:
     """Wait for connectors that were never listed, and name those whose tools are missing."""
-    waiting = asyncio.ensure_future(hub.fleet.settle())
-    if not (await asyncio.wait([waiting], timeout=_QUIET_SECONDS))[0]:
-        tell(f"Waiting for {', '.join(link.name for link in hub.fleet.links.values() if link.status == 'starting')}…")
-    await waiting
-    for link in hub.fleet.links.values():
+    links = hub.fleet.links.values()
+    with if_slow(lambda: f"Waiting for {', '.join(link.name for link in links if link.status == 'starting')}…"):
+        await hub.fleet.settle()
+    for link in links:
         if link.error:
-            tell(link.error.message, fg="yellow")
+            warn(link.error.message)
         elif link.status == "starting":
-            tell(
-                f"{link.name} has not listed its tools yet. `toolcrib scan` waits longer, and saves them.", fg="yellow"
-            )
+            warn(f"{link.name} has not listed its tools yet. `{spelled(hub.source, 'scan')}` waits longer.")
+
+
+@contextlib.contextmanager
+def if_slow(notice: Callable[[], str]) -> Iterator[asyncio.TimerHandle]:
+    """Say what is going on, once the work has taken long enough for a person to wonder."""
+    timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, lambda: tell(printable(notice()), dim=True))
+    try:
+        yield timer
+    finally:
+        timer.cancel()
+
+
+def spelled(source: Source, *words: str) -> str:
+    """A command line for the person to run next, on the same connectors."""
+    named = {"--config": source.config, "--catalog": source.catalog, "--profile": source.profile}
+    options = [word for option, value in named.items() if value for word in (option, str(value))]
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return printable(join(["toolcrib", *words, *options]))
+
+
+def store_source(hub: Hub) -> Source:
+    """All that a later command needs to find this hub's runs: the config matters only if it names a store."""
+    return Source(hub.source.directory, hub.source.config if hub.config.store else None)
 
 
 @contextlib.contextmanager

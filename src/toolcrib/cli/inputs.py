@@ -1,0 +1,154 @@
+"""What a person hands to a command: a script, or a tool's arguments."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from toolcrib.cli.output import tell
+from toolcrib.errors import InputError, InvalidArgumentsError
+from toolcrib.home import read_text
+from toolcrib.listing import Json, Language
+from toolcrib.text import decode, shorten
+
+MAX_INPUT_BYTES = 64 * 1024 * 1024
+
+_LANGUAGES: dict[str, Language] = {"python": "python", "py": "python"}
+_LANGUAGES |= dict.fromkeys(("javascript", "js", "mjs", "typescript", "ts", "mts"), "javascript")
+_ARGUMENT_FORMS = 'Give one JSON object such as \'{"path": "a.txt"}\', or pairs such as path=a.txt.'
+_DEEPEST_SCHEMA = 6
+
+language_option = click.option(
+    "--language",
+    type=click.Choice(list(_LANGUAGES), case_sensitive=False),
+    metavar="python|javascript",
+    help="By default the file's extension decides, and then the config.",
+)
+
+
+def read_input(name: str) -> str:
+    """A file, or standard input for `-`."""
+    if name != "-":
+        return read_text(Path(name).expanduser(), limit=MAX_INPUT_BYTES)
+    if sys.stdin is None:
+        raise InputError("Standard input is closed. Give a file in place of -.")
+    if sys.stdin.isatty():
+        tell("Reading standard input. End it with Ctrl-D (on Windows, Ctrl-Z and Enter).", dim=True)
+    data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+    if len(data) > MAX_INPUT_BYTES:
+        raise InputError(f"Standard input is larger than the limit of {MAX_INPUT_BYTES:,} bytes. Send less.")
+    return decode(data, "Standard input")
+
+
+def read_script(name: str, language: str | None) -> tuple[str, Language | None]:
+    code = read_input(name)
+    if not code.strip():
+        where = "Standard input" if name == "-" else name
+        raise InputError(f'{where} is empty. Write a script, such as `await codemode.search("read a file")`.')
+    return code, _LANGUAGES.get(language or Path(name).suffix[1:].lower())
+
+
+def json_arguments(words: Sequence[str]) -> Json | None:
+    """None where the words are NAME=VALUE pairs, which only the tool's schema can give types."""
+    if all(_is_pair(word) for word in words):
+        return None if words else {}
+    if len(words) > 1:
+        raise InvalidArgumentsError(f"The arguments are in {len(words)} pieces; check their quotes. {_ARGUMENT_FORMS}")
+    try:
+        value = _strict_json(read_input("-") if words[0] == "-" else words[0])
+    except json.JSONDecodeError as error:
+        fault = f"{error.msg} at line {error.lineno}, column {error.colno}"
+        raise InvalidArgumentsError(f"The arguments are not valid JSON: {fault}. {_ARGUMENT_FORMS}") from None
+    if not isinstance(value, dict):
+        raise InvalidArgumentsError(f"The arguments are not a JSON object. {_ARGUMENT_FORMS}")
+    return value
+
+
+def pair_arguments(pairs: Sequence[str], schema: Json) -> Json:
+    """A name that takes a list may be repeated."""
+    arguments: Json = {}
+    properties = {name: each for form in _forms(schema, schema) for name, each in _mapping(form, "properties").items()}
+    for name, _, text in (pair.partition("=") for pair in pairs):
+        value = typed(text, properties.get(name, schema.get("additionalProperties")), schema)
+        if name not in arguments:
+            arguments[name] = value
+        elif isinstance(value, list) and isinstance(arguments[name], list):
+            arguments[name] += value
+        else:
+            raise InvalidArgumentsError(f"The argument {name!r} is given twice, and takes no list. Keep one.")
+    return arguments
+
+
+def typed(text: str, schema: Any, root: Json) -> Any:
+    """Text stays text wherever the schema takes a string. What fits nothing is left for the validator to name."""
+    forms = _forms(schema, root)
+    if any(_takes(form, "string") or text in _choices(form) for form in forms):
+        return text
+    try:
+        value = _strict_json(text)
+    except json.JSONDecodeError:
+        value = text
+    except InvalidArgumentsError:
+        if text.lstrip().startswith(("{", "[")):
+            raise
+        value = text
+    lists = [form for form in forms if _takes(form, "array")]
+    if lists and not isinstance(value, list) and not (value is None and any(_takes(form, "null") for form in forms)):
+        return [typed(text, lists[0].get("items"), root) if lists[0].get("items") else value]
+    return value
+
+
+def _is_pair(word: str) -> bool:
+    return word.find("=") > 0 and not word.lstrip("\ufeff' \t\r\n").startswith(("{", "[", '"'))
+
+
+def _forms(schema: Any, root: Json, depth: int = 0) -> list[Json]:
+    """A schema, and those that it refers to or combines."""
+    if not isinstance(schema, dict) or depth > _DEEPEST_SCHEMA:
+        return []
+    parts = [part for key in ("anyOf", "oneOf", "allOf") if isinstance(schema.get(key), list) for part in schema[key]]
+    if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#/"):
+        target = root
+        for step in reference.split("/")[1:]:
+            target = _mapping(target, step.replace("~1", "/").replace("~0", "~"))
+        parts.append(target)
+    return [schema, *(form for part in parts for form in _forms(part, root, depth + 1))]
+
+
+def _mapping(holder: Json, key: str) -> Json:
+    return value if isinstance(value := holder.get(key), dict) else {}
+
+
+def _takes(form: Json, kind: str) -> bool:
+    kinds = form.get("type")
+    return kind in kinds if isinstance(kinds, list) else kind == kinds
+
+
+def _choices(form: Json) -> list[Any]:
+    return form["enum"] if isinstance(form.get("enum"), list) else [form.get("const")]
+
+
+def _strict_json(text: str) -> Any:
+    try:
+        return json.loads(text.removeprefix("\ufeff"), object_pairs_hook=_without_repeats, parse_constant=_refuse)
+    except json.JSONDecodeError:
+        raise
+    except RecursionError:
+        raise InvalidArgumentsError("The arguments are nested too deeply. Flatten them.") from None
+    except ValueError:
+        raise InvalidArgumentsError("The arguments hold a number with too many digits. Send it as a string.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    if len(value := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InvalidArgumentsError(f"The arguments have the key {shorten(key, 80)!r} twice. Keep one.")
+    return value
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise InvalidArgumentsError(f"The arguments hold {constant}, which JSON does not have. Use a number or null.")

@@ -1,0 +1,72 @@
+"""How a run or an undo went, for a person. Standard output gets the result alone, so that it can be piped."""
+
+from collections.abc import Sequence
+
+from toolcrib.cli.output import say, tell
+from toolcrib.cli.session import spelled
+from toolcrib.cli.showing import Write, exact, hanging, write_pending
+from toolcrib.gateway.callers import Source
+from toolcrib.listing import Json
+from toolcrib.text import counted, printable
+
+_MOST_WRITES_LISTED = 20
+
+
+def print_outcome(outcome: Json, waiting: Sequence[Json], store: Source) -> None:
+    for line in outcome["logs"]:
+        tell(str(line).removesuffix("\n"))
+    if isinstance(result := outcome.get("result"), str):
+        say(result.replace("\r\n", "\n").removesuffix("\n"))
+    elif result is not None:
+        say(exact(result, indent=2))
+    if outcome.get("truncated") or getattr(outcome, "media", ()):
+        again = spelled(store, "resume", outcome["runId"], "--full")
+        tell(f"The result was cut. `{again}` prints all of it, and calls no tool.", fg="yellow")
+    if error := outcome.get("error"):
+        where = f" on line {error['line']}" if error.get("line") else ""
+        tell(hanging(f"Error{where}: {error['message']}"), fg="red")
+    _tell_writes(outcome, store)
+    if rollback := outcome.get("rollback"):
+        if "error" in rollback:
+            tell(hanging(f"It could not be rolled back: {rollback['error']['message']}"), fg="red")
+        else:
+            write_undo(tell, rollback)
+    if outcome["status"] == "paused":
+        _say_paused(outcome["runId"], waiting, store)
+
+
+def write_undo(write: Write, report: Json) -> None:
+    for call in report["undone"]:
+        write(f"Undid {_named(call)}", fg="green")
+    for call in report["alreadyUndone"]:
+        write(f"Already undone: {_named(call)}")
+    for call in report["notUndone"]:
+        reason = call["reason"].removeprefix("Not undone: ").replace("undo ID ", f"undo {call['id']} ")
+        write(hanging(f"Could not undo {_named(call)}: {reason}"), fg="red")
+
+
+def _named(call: Json) -> str:
+    return f"{printable(call['path'])} ({call['id']})"
+
+
+def _tell_writes(outcome: Json, store: Source) -> None:
+    writes = [write for write in outcome["writes"] if write.get("state") != "undone"]
+    if (earlier := len(writes[:-_MOST_WRITES_LISTED]) + outcome.get("earlierWrites", 0)) > 0:
+        tell(f"`{spelled(store, 'log', outcome['runId'])}` lists {counted(earlier, 'earlier write')}.", dim=True)
+    for write in writes[-_MOST_WRITES_LISTED:]:
+        if write.get("state") == "unknown":
+            settle = spelled(store, "settle", write["id"], "--happened")
+            tell(f"{_named(write)} may have taken effect. Check, then `{settle}` or --did-not-happen.", fg="yellow")
+        else:
+            tell(f"Wrote with {_named(write)}{'' if write['undoable'] else ', which cannot be undone'}.", dim=True)
+    if any(write["undoable"] for write in writes):
+        tell(f"To put it back: {spelled(store, 'undo', outcome['runId'])}", dim=True)
+
+
+def _say_paused(run_id: str, waiting: Sequence[Json], store: Source) -> None:
+    say(f"Waiting for approval, not yet run: {counted(len(waiting), 'call')}.", fg="yellow")
+    for call in waiting:
+        say()
+        write_pending(say, call)
+    say(f"\nDecide:  {spelled(store, 'approve', run_id)}\n    or:  {spelled(store, 'deny', run_id)}")
+    say(f"  Then:  {spelled(store, 'resume', run_id)}")
