@@ -1,0 +1,74 @@
+"""From a bearer token to the caller that it stands for."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from toolcrib.errors import StoreError
+from toolcrib.gateway.callers import Caller
+from toolcrib.gateway.hub import Hub
+from toolcrib.store import tokens
+from toolcrib.store.tokens import TokenRecord
+
+if TYPE_CHECKING:
+    from toolcrib.serve.http.provider import Provider
+
+MAX_BEARER_CHARS = 16_384
+OUTAGE_SECONDS = 300
+"""How long after its last check a token is still believed while the store is away, so that reads go on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    caller: Caller
+    expires: float | None
+    token_id: str | None = None
+    """Of a minted token. A session made from it takes this as its `parent`."""
+
+
+class Authenticator:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._provider: Provider | None = None
+        self._checked: dict[str, tuple[float, TokenRecord]] = {}
+
+    async def caller(self, bearer: str) -> Caller | None:
+        credential = await self.credential(bearer)
+        return credential.caller if credential else None
+
+    async def credential(self, bearer: str) -> Credential | None:
+        """None for a token that is not good. Raises a `ToolcribError` when it cannot be checked just now."""
+        if not bearer or len(bearer) > MAX_BEARER_CHARS:
+            return None
+        return await (self._minted(bearer) if bearer.startswith(tokens.PREFIX) else self._issued(bearer))
+
+    async def _minted(self, secret: str) -> Credential | None:
+        key = tokens.digest(secret)
+        try:
+            token = await self._hub.store.read(tokens.find, secret)
+        except StoreError:
+            if key not in self._checked or time.monotonic() > self._checked[key][0] + OUTAGE_SECONDS:
+                raise
+            token = self._checked[key][1]
+        else:
+            self._checked.pop(key, None)
+            if token is not None:
+                self._checked[key] = time.monotonic(), token
+        if token is None or token.kind != "agent" or token.state != "live":
+            return None
+        return Credential(_caller(f"token:{token.name}", token.roles, token.profile), token.expires, token.id)
+
+    async def _issued(self, bearer: str) -> Credential | None:
+        if (settings := self._hub.config.team.jwt) is None:
+            return None
+        if self._provider is None or self._provider.settings != settings:
+            from toolcrib.serve.http.provider import Provider
+
+            self._provider = Provider(settings)
+        claims = await self._provider.check(bearer)
+        return claims and Credential(_caller(f"jwt:{claims.name}", claims.roles, claims.profile), claims.expires)
+
+
+def _caller(name: str, roles: Iterable[str], profile: str | None) -> Caller:
+    return Caller(name, frozenset(roles) - {tokens.PLAIN_ROLE}, profile)
