@@ -1,0 +1,140 @@
+"""Every route of `serve --http`, and the guard that each stands behind."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from typing import Protocol
+from urllib.parse import urlsplit
+
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from toolcrib.config.model import TeamConfig
+from toolcrib.errors import InputError, NotFoundError, StoreError
+from toolcrib.gateway.hub import Hub
+from toolcrib.serve.http import api
+from toolcrib.serve.http.admission import METADATA_PATH, Admission, base_url, calls_mcp_tool
+from toolcrib.serve.http.guards import HostGuard, is_loopback
+from toolcrib.serve.http.operations import RUN_HEADER
+from toolcrib.serve.http.replies import error_reply, json_reply
+from toolcrib.serve.http.server import listen, run_server, url_of
+from toolcrib.serve.http.webhook import announcing
+from toolcrib.store import settings
+from toolcrib.text import shorten
+
+log = logging.getLogger("toolcrib.requests")
+
+_READY_SECONDS = 2
+
+
+class Door(Protocol):
+    def http(self) -> contextlib.AbstractAsyncContextManager[ASGIApp]: ...
+
+
+async def serve_http(
+    hub: Hub, mcp_door: Door, host: str, port: int, *, no_auth: bool, on_ready: Callable[[str], None]
+) -> None:
+    """Serve until a signal or a cancellation has drained it. `on_ready` gets the base URL, without `/mcp`."""
+    from toolcrib.serve.console import console_app  # It imports this package.
+
+    host, team = host.strip("[]"), hub.config.team
+    if no_auth and not is_loopback(host):
+        raise InputError(f"--no-auth is for loopback only, and {host!r} is not. Use 127.0.0.1, or mint tokens.")
+    with listen(host, port) as listener:
+        url = url_of(listener)
+        hub.console_url = (team.public_url or url).rstrip("/")
+        hub.offers_elicitation = hub.config.elicitation
+        async with mcp_door.http() as mcp, announcing(hub):
+            routes = Router(_routes(hub, mcp, no_auth), redirect_slashes=False, default=console_app(hub, local=False))
+            # Without tokens, a proxy in front must not be able to open it to others.
+            app = HostGuard(routes, () if no_auth else _hosts(team, host), _origins(team))
+            await run_server(_Logged(app), listener, lambda: on_ready(url))
+
+
+def _routes(hub: Hub, mcp: ASGIApp, no_auth: bool) -> list[Route]:
+    admission = Admission(hub, no_auth=no_auth)
+    mcp = _for_pages(admission.to(mcp, calls_mcp_tool), hub.config.team)
+    json_api = _for_pages(admission.to(api.api_app(hub), api.starts_run), hub.config.team)
+
+    async def alive(_request: Request) -> Response:
+        return json_reply({"status": "ok"})
+
+    async def ready(_request: Request) -> Response:
+        try:
+            await asyncio.wait_for(hub.store.read(settings.revision), _READY_SECONDS)
+        except (StoreError, TimeoutError):  # Anyone can ask, so the database's own words stay out of it.
+            return error_reply(StoreError("The database is unavailable. No write is sent until it is back."))
+        return json_reply({"status": "ready"})
+
+    async def metadata(request: Request) -> Response:
+        if (jwt := hub.config.team.jwt) is None:
+            return error_reply(NotFoundError("There is no identity provider. Ask the operator for a token."))
+        resource = base_url(hub, request) + request.scope["path"].removeprefix(METADATA_PATH)
+        return json_reply(
+            {"resource": resource, "authorization_servers": [jwt.issuer], "bearer_methods_supported": ["header"]}
+        )
+
+    return [
+        *(Route(path, mcp) for path in ("/mcp", "/mcp/")),
+        *(Route(path, json_api) for path in ("/api/{rest:path}", *api.DOCUMENT_PATHS)),
+        *(Route(path, metadata) for path in (METADATA_PATH, f"{METADATA_PATH}/mcp")),
+        Route("/healthz", alive),
+        Route("/readyz", ready),
+    ]
+
+
+def _hosts(team: TeamConfig, bound: str) -> list[str]:
+    public = urlsplit(team.public_url or "").hostname or bound
+    return [*(f"[{name}]" if ":" in name else name for name in (bound, public)), *team.allowed_hosts]
+
+
+def _origins(team: TeamConfig) -> list[str]:
+    public = urlsplit(team.public_url or "")
+    return [f"{public.scheme}://{public.netloc}", *team.allowed_origins]
+
+
+def _for_pages(app: ASGIApp, team: TeamConfig) -> ASGIApp:
+    """Lets the pages of `allowed_origins` read replies. They send a token like anyone else; cookies count for nothing."""
+    if not team.allowed_origins:
+        return app
+    return CORSMiddleware(
+        app,
+        allow_origins=[origin.lower().rstrip("/") for origin in team.allowed_origins],
+        allow_methods=["GET", "POST", "DELETE"],
+        allow_headers=["*"],
+        expose_headers=["Mcp-Session-Id", "WWW-Authenticate", "Retry-After", RUN_HEADER],
+    )
+
+
+class _Logged:
+    """A line for each request. Queries, headers and bodies stay out of it, as they carry arguments and secrets."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began, status = time.monotonic(), None
+        state = scope.setdefault("state", {})
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noting)
+        finally:
+            if log.isEnabledFor(logging.INFO):
+                facts = {
+                    "method": scope["method"],
+                    "path": shorten(scope["path"], 200),
+                    "status": status,
+                    "caller": state["caller"].name if "caller" in state else None,
+                    "milliseconds": round(1000 * (time.monotonic() - began), 1),
+                }
+                log.info("%s %s %s", facts["method"], facts["path"], status, extra={"facts": facts})

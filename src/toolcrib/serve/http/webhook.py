@@ -1,0 +1,91 @@
+"""Telling the team's webhook that calls wait for a decision."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from collections.abc import AsyncIterator
+
+from toolcrib.config import expand
+from toolcrib.errors import ToolcribError
+from toolcrib.gateway import approvals
+from toolcrib.gateway.callers import Caller
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.tasks import Tasks
+from toolcrib.listing import Json
+from toolcrib.text import counted
+
+log = logging.getLogger(__name__)
+
+_DELAYS = (0, 1, 5, 30)
+_ATTEMPT_SECONDS = 10
+_CLOSING_SECONDS = 2
+_MOST_UNDER_WAY = 200
+_NAMED_PATHS = 5
+
+
+@contextlib.asynccontextmanager
+async def announcing(hub: Hub) -> AsyncIterator[None]:
+    """No run waits for the webhook, and one that is down loses no approval."""
+    deliveries = Tasks()
+
+    def on_pause(caller: Caller, outcome: Json) -> None:
+        if hub.config.team.webhook is None:
+            return
+        if len(deliveries) < _MOST_UNDER_WAY:
+            deliveries.start(_announce(hub, caller, outcome["runId"]))
+        else:
+            log.warning("The webhook was not told of %s: too many notices wait for it.", outcome["runId"])
+
+    hub.on_pause.append(on_pause)
+    try:
+        yield
+    finally:
+        hub.on_pause.remove(on_pause)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(deliveries.settle(), _CLOSING_SECONDS)
+        await deliveries.cancel()
+
+
+async def _announce(hub: Hub, caller: Caller, run_id: str) -> None:
+    for delay in _DELAYS:
+        await asyncio.sleep(delay)
+        try:
+            # From the journal, where secrets are already redacted.
+            if waiting := await approvals.waiting_in(hub, caller, run_id):
+                await _post(expand(str(hub.config.team.webhook), hub.config.sources[-1].parent), _notice(hub, waiting))
+            return
+        except ToolcribError as error:
+            fault = error.message
+    log.warning("The webhook was not told of %s. %s", run_id, fault)
+
+
+def _notice(hub: Hub, waiting: list[Json]) -> Json:
+    first, url = waiting[0], f"{hub.console_url}/approvals"
+    keys = ("id", "path", "reviewerRole", *(["arguments"] if hub.config.team.webhook_arguments else []))
+    paths = list(dict.fromkeys(call["path"] for call in waiting))
+    return {
+        "event": "approval.pending",
+        # Chat services render this, so it holds only paths, which are plain identifiers.
+        "text": f"Waiting for approval: {counted(len(waiting), 'call')} of {', '.join(paths[:_NAMED_PATHS])}. {url}",
+        "url": url,
+        **{key: first[key] for key in ("runId", "caller", "expires")},
+        "pending": [{key: call.get(key) for key in keys} for call in waiting],
+    }
+
+
+async def _post(url: str, notice: Json) -> None:
+    """Errors never quote the URL, which is often the webhook's only secret."""
+    import httpx2
+
+    body, headers = json.dumps(notice), {"Content-Type": "application/json"}
+    try:
+        async with (
+            asyncio.timeout(_ATTEMPT_SECONDS),
+            httpx2.AsyncClient(timeout=None) as client,
+            client.stream("POST", url, content=body, headers=headers) as reply,
+        ):
+            if not reply.is_success:
+                raise ToolcribError(f"It answered {reply.status_code}.")
+    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
+        raise ToolcribError(f"It could not be reached ({type(error).__name__}).") from None
