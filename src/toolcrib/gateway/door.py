@@ -14,10 +14,12 @@ from toolcrib.listing import Json
 _USAGE = 'Send {"code": "..."} to run a script, or {"resume": "run_..."} to go on with a paused run.'
 
 
-async def answer_execute(hub: Hub, caller: Caller, given: Json, channel: Channel = NO_CHANNEL) -> runs.Ending:
+async def answer_execute(
+    hub: Hub, caller: Caller, given: Json, channel: Channel = NO_CHANNEL, *, wait: float | None = None
+) -> runs.Ending:
     """Never raises a `ToolcribError`: a model reads a refusal as it reads any other outcome."""
     try:
-        return await _answer(hub, caller, given, channel)
+        return await _answer(hub, caller, given, channel, wait)
     except ToolcribError as error:
         return refusal(error, given.get("resume"))
 
@@ -27,7 +29,7 @@ def refusal(error: ToolcribError, run_id: Any = None) -> runs.Ending:
     return runs.Ending({**whole, "error": {"line": None, **error.to_dict()}}, is_script=True, failure=error)
 
 
-async def _answer(hub: Hub, caller: Caller, given: Json, channel: Channel) -> runs.Ending:
+async def _answer(hub: Hub, caller: Caller, given: Json, channel: Channel, wait: float | None) -> runs.Ending:
     # Some models fill in every field of a schema, with nulls or empty strings for those they do not mean.
     given = {name: value for name, value in given.items() if value not in (None, "")}
     if unknown := given.keys() - EXECUTE_SCHEMA["properties"].keys():
@@ -37,7 +39,7 @@ async def _answer(hub: Hub, caller: Caller, given: Json, channel: Channel) -> ru
     if not isinstance(rollback := given.get("rollback", False), bool):
         raise InputError("`rollback` must be true or false.")
     if "resume" in given:
-        wait = hub.limits.resume_wait_seconds
+        wait = hub.limits.resume_wait_seconds if wait is None else wait
         return await runs.resume(hub, caller, given["resume"], wait=wait, rollback=rollback, channel=channel)
     language = given.get("language")
     return await runs.execute(hub, caller, given["code"], language=language, rollback=rollback, channel=channel)

@@ -1,0 +1,113 @@
+"""`toolcrib serve`: the gateway for MCP clients."""
+
+import gc
+import hashlib
+import logging
+import os
+import re
+from functools import partial
+from typing import Literal
+
+import click
+
+from toolcrib.cli.output import tell
+from toolcrib.cli.session import gateway_options, run_until_signalled
+from toolcrib.errors import ConfigError, ToolcribError
+from toolcrib.gateway.callers import Source
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.views import View
+from toolcrib.home import Home
+from toolcrib.serve.banner import banner
+from toolcrib.serve.logs import configure_logging
+
+log = logging.getLogger(__name__)
+
+LogFormat = Literal["text", "json"]
+
+_SERVING = "TOOLCRIB_SERVING"
+"""Servers inherit it. It holds a digest of what each gateway above them serves."""
+
+
+def _address(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[str, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(?:(\[[^\]]+\]|[^:/]*):)?([0-9]{1,5})", text)
+    if not match or int(match[2]) > 65_535:
+        raise click.BadParameter("Give HOST:PORT, such as 127.0.0.1:8765.")
+    return match[1] or "127.0.0.1", int(match[2])
+
+
+@click.command("serve")
+@click.argument("server", nargs=-1, metavar="[URL | -- COMMAND...]")
+@gateway_options
+@click.option(
+    "--surface",
+    type=click.Choice(["code", "direct"]),
+    default="code",
+    help="One `execute` tool (the default), or every tool by name.",
+)
+@click.option("--http", "address", metavar="HOST:PORT", callback=_address, help="Serve /mcp there, in place of stdio.")
+@click.option("--no-auth", is_flag=True, help="With --http on loopback: ask for no token.")
+@click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="Of the log on standard error.")
+def serve_command(
+    source: Source, surface: str, address: tuple[str, int] | None, no_auth: bool, log_format: LogFormat
+) -> None:
+    """Run the gateway for an MCP client."""
+    if no_auth and address is None:
+        raise click.UsageError("--no-auth goes with --http. On stdio there are no tokens.")
+    configure_logging(log_format)
+    try:
+        run_until_signalled(_serve(source, surface, address, no_auth, log_format))
+    except KeyboardInterrupt:
+        pass
+    except ToolcribError as error:
+        if error.code != "cancelled":  # A signal is how a server is asked to stop.
+            raise
+
+
+async def _serve(
+    source: Source, surface: str, address: tuple[str, int] | None, no_auth: bool, log_format: LogFormat
+) -> None:
+    async with Hub.open(source, Home.find(), lasting=True) as hub:
+        _refuse_loop(hub)
+        # The SDK takes long to import and leaves no garbage, so the collector need not look at it, now or later.
+        gc.disable()
+        from toolcrib.serve.mcp import McpDoor
+
+        gc.freeze()
+        gc.enable()
+        door = McpDoor(hub, surface, on_listed=partial(_show_banner, hub, log_format))
+        if address is None:
+            await door.run_stdio()
+            return
+        from toolcrib.serve.http import serve_http
+
+        def on_ready(url: str) -> None:
+            access = "" if no_auth else " It needs a token: `toolcrib token mint`."
+            _announce(f"Serving MCP at {url}/mcp and the console at {url}/.{access}", log_format)
+
+        await serve_http(hub, door, *address, no_auth=no_auth, on_ready=on_ready)
+
+
+def _refuse_loop(hub: Hub) -> None:
+    """An entry that plainly launches toolcrib is skipped on loading. This catches one that does it through a script."""
+    served = hub.source.catalog or hub.source.target or (hub.config.path and hub.config.path.resolve())
+    digest = hashlib.sha256(ascii(served).encode()).hexdigest()[:16]
+    above = os.environ.get(_SERVING, "").split() if "TOOLCRIB_PARENT" in os.environ else []
+    if digest in above:
+        raise ConfigError(
+            "This gateway was launched by another with the same config, and would launch itself for ever. "
+            "Remove the entry that starts toolcrib from that config."
+        )
+    os.environ[_SERVING] = " ".join([*above, digest])
+
+
+def _show_banner(hub: Hub, log_format: LogFormat, view: View) -> None:
+    _announce("\n".join(banner(hub, view)), log_format)
+
+
+def _announce(text: str, log_format: LogFormat) -> None:
+    if log_format == "json":
+        log.info("%s", text)
+    else:
+        tell(text)

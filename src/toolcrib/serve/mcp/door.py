@@ -1,0 +1,109 @@
+"""The SDK server put together, and its life on each transport."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from mcp.server import Server
+from mcp_types import NotificationParams
+from starlette.types import ASGIApp
+
+from toolcrib import __version__
+from toolcrib.errors import InputError, ToolcribError
+from toolcrib.gateway import finding
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.tasks import Tasks
+from toolcrib.gateway.views import View
+from toolcrib.listing import Json
+from toolcrib.serve.mcp.http import Endpoint, http_caller
+from toolcrib.serve.mcp.methods import Methods
+from toolcrib.serve.mcp.stdio import StdioClient
+from toolcrib.serve.mcp.surfaces import SURFACES
+
+log = logging.getLogger(__name__)
+
+# How long start-up work stands aside for a client's opening requests.
+_OPENING_SECONDS = 0.5
+
+
+class McpDoor:
+    def __init__(self, hub: Hub, surface: str = "code", *, on_listed: Callable[[View], None] | None = None) -> None:
+        """`on_listed` is called once, in a thread, when the connectors that answer promptly have been listed."""
+        if surface not in SURFACES:
+            raise InputError(f"There is no surface {surface!r}. Use {' or '.join(SURFACES)}.")
+        self._hub = hub
+        self._on_listed = on_listed
+        self._runs_scripts = not SURFACES[surface].lists_upstream_tools
+        self._methods = Methods(hub, SURFACES[surface])
+        self._tasks = Tasks()
+        self._server: Server[Any] = Server(
+            "toolcrib",
+            version=__version__,
+            on_subscriptions_listen=self._methods.listen,
+            get_tool_input_schema=self._input_schema,
+        )
+        self._server.add_notification_handler(
+            "notifications/initialized", NotificationParams, self._methods.notify_session
+        )
+        self._server.middleware.append(self._methods)
+
+    async def run_stdio(self) -> None:
+        """Serve until the end of input. Standard input and output belong to the protocol from here on."""
+        client = StdioClient(self._server)
+        async with self._open() as listing:
+            await client.serve(listing)
+
+    @contextlib.asynccontextmanager
+    async def http(self) -> AsyncIterator[ASGIApp]:
+        """The app for `/mcp`. It trusts the `Caller` in `scope["state"]["caller"]`, and checks no Host or Origin."""
+        self._hub.offers_elicitation = True
+        self._methods.greeted.set()
+        self._methods.tools_listed.set()
+        endpoint = Endpoint(self._server, self._hub)
+        async with self._open(), endpoint.running():
+            yield endpoint
+
+    @contextlib.asynccontextmanager
+    async def _open(self) -> AsyncIterator[asyncio.Task[None]]:
+        listeners, offers = self._hub.fleet.listeners, self._methods.offers
+        listeners.append(offers.changed)
+        try:
+            yield self._tasks.start(self._list())
+        finally:
+            listeners.remove(offers.changed)
+            await self._tasks.cancel()
+            await self._methods.close()
+
+    async def _list(self) -> None:
+        await _briefly(self._methods.greeted)
+        self._hub.fleet.list_unlisted()
+        await _briefly(self._methods.tools_listed)
+        if self._runs_scripts:
+            self._tasks.start(self._warm_sandbox())
+        await self._hub.fleet.settle()
+        if self._on_listed:
+            await asyncio.to_thread(self._on_listed, self._hub.fleet.view(None))
+        if self._runs_scripts:
+            self._tasks.start(finding.warm(self._hub, self._hub.fleet.view(None)))
+
+    async def _warm_sandbox(self) -> None:
+        limits = self._hub.limits
+        try:
+            sandbox = self._hub.sandbox(self._hub.config.language)
+            program = await sandbox.prepare("0", {}, seconds=limits.script_seconds, memory_mb=limits.script_memory_mb)
+            async with contextlib.AsyncExitStack() as stack:
+                session = program.session(seed=0)
+                stack.push_async_callback(session.close)
+                await session.start(0)
+        except ToolcribError as error:
+            log.warning("Scripts cannot run yet: %s", error.message)
+
+    def _input_schema(self, name: str) -> Json | None:
+        return self._methods.offers.surface(http_caller.get()).input_schema(name)
+
+
+async def _briefly(event: asyncio.Event) -> None:
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), _OPENING_SECONDS)

@@ -1,0 +1,159 @@
+"""The answer to each MCP request.
+
+These run as the SDK server's middleware, on plain JSON: its typed results would drop the fields that they do not
+know, and fail a whole reply over one that they dislike.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from mcp import MCPError
+from mcp.server import CallNext, HandlerResult, ServerRequestContext
+from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, SERVER_INFO_META_KEY, SubscriptionsListenRequestParams
+from mcp_types.methods import validate_client_request
+
+from toolcrib import __version__
+from toolcrib.errors import InputError, ToolcribError
+from toolcrib.gateway.callers import Caller
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.runs import Ending
+from toolcrib.listing import Json
+from toolcrib.serve.mcp.approval import Approver
+from toolcrib.serve.mcp.conversations import Conversation, Conversations
+from toolcrib.serve.mcp.offers import Offers
+from toolcrib.serve.mcp.passthrough import Passthrough
+from toolcrib.serve.mcp.request import Request
+from toolcrib.serve.mcp.surfaces import Surface
+
+PAGE_SIZE = 1_000
+LIST_TTL_MS = 60_000
+
+_SERVER_INFO = {"name": "toolcrib", "version": __version__}
+_CAPABILITIES = {
+    "tools": {"listChanged": True},
+    "resources": {"listChanged": True},
+    "prompts": {"listChanged": True},
+    "completions": {},
+}
+_AGENT, _PERSON = Caller.local(operator=False), Caller.local(operator=True)
+
+
+class Methods:
+    def __init__(self, hub: Hub, surface: type[Surface]) -> None:
+        self.offers = Offers(hub, surface)
+        self.greeted = asyncio.Event()
+        self.tools_listed = asyncio.Event()
+        self._hub = hub
+        self._surface = surface
+        self._conversations = Conversations()
+        self._answers: dict[str, Callable[[Request], Awaitable[Json]]] = {
+            "tools/list": partial(self._list, "tools"),
+            "resources/list": partial(self._list, "resources"),
+            "resources/templates/list": partial(self._list, "resourceTemplates"),
+            "prompts/list": partial(self._list, "prompts"),
+            "tools/call": lambda request: self._conversations.hold(request, self._call),
+            "resources/read": self._read,
+            "prompts/get": partial(self._pass_on, Passthrough.get_prompt),
+            "completion/complete": partial(self._pass_on, Passthrough.complete),
+        }
+
+    async def __call__(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+        caller = _caller_of(ctx)
+        try:
+            if ctx.request_id is not None and ctx.method in self._answers:
+                return await self._answer(ctx, caller)
+            result = await call_next(ctx)
+            if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
+                return self._greet(Request(ctx, caller, self._hub.vault), result)
+        except ToolcribError as error:
+            raise MCPError(INVALID_PARAMS if isinstance(error, InputError) else INTERNAL_ERROR, error.message) from None
+        return result
+
+    async def listen(self, ctx: ServerRequestContext[Any, Any], params: SubscriptionsListenRequestParams) -> Any:
+        caller = _caller_of(ctx)
+        self.offers.expect(caller)
+        return await self.offers.audience(caller).listen(ctx, params)
+
+    async def notify_session(self, ctx: ServerRequestContext[Any, Any], _params: Any) -> None:
+        await self.offers.audience(_caller_of(ctx)).notify_session(ctx)
+
+    async def close(self) -> None:
+        await self._conversations.close()
+        await self.offers.close()
+
+    async def _answer(self, ctx: ServerRequestContext[Any, Any], caller: Caller) -> Json:
+        validate_client_request(ctx.method, ctx.protocol_version, ctx.params)
+        request = Request(ctx, caller, self._hub.vault)
+        self._meet(request.shows_forms)
+        result = await self._answers[ctx.method](request)
+        if request.progress:
+            await request.progress.flush()
+        if not request.modern:
+            return result
+        return {
+            "resultType": "complete",
+            **result,
+            "_meta": {**result.get("_meta", {}), SERVER_INFO_META_KEY: _SERVER_INFO},
+        }
+
+    def _greet(self, request: Request, result: Json) -> Json:
+        self._meet(request.shows_forms or "elicitation" in request.params.get("capabilities", ()))
+        instructions = self.offers.surface(request.caller).instructions()
+        return {**result, "capabilities": _CAPABILITIES, "instructions": instructions}
+
+    def _meet(self, shows_forms: bool) -> None:
+        """Servers list different tools for a client that can show forms, so they wait until that is known."""
+        self._hub.offers_elicitation |= shows_forms
+        self.greeted.set()
+
+    async def _list(self, kind: str, request: Request) -> Json:
+        await self._hub.freshen()
+        if kind != "tools" or self._surface.lists_upstream_tools:
+            await self._hub.fleet.settle()
+        entries = self.offers.give(request.caller, kind)
+        start = _position(request.params.get("cursor"))
+        page: Json = {kind: entries[start : start + PAGE_SIZE]}
+        if start + PAGE_SIZE < len(entries):
+            page["nextCursor"] = str(start + PAGE_SIZE)
+        if request.modern:
+            complete = all(link.status == "ready" for link in self._hub.fleet.links.values())
+            page |= {"ttlMs": LIST_TTL_MS if complete else 0, "cacheScope": "private"}
+        if kind == "tools":
+            self.tools_listed.set()
+        return page
+
+    async def _call(self, conversation: Conversation) -> Json:
+        request = conversation.request
+        name, surface = request.params["name"], self.offers.surface(request.caller)
+        if not surface.knows(name):
+            await self._hub.settled_view(request.caller)
+            surface = self.offers.surface(request.caller)
+        # Whoever holds a local client's pipes has the store's files as well. Over HTTP, only roles count.
+        person = _PERSON if request.context.request is None else request.caller
+        reached = await Approver(self._hub, conversation, person).see_through(
+            partial(surface.start, request), resuming=surface.resumes(name, request.arguments)
+        )
+        return surface.result(conversation.request, reached) if isinstance(reached, Ending) else reached
+
+    async def _read(self, request: Request) -> Json:
+        result = await self._pass_on(Passthrough.read_resource, request)
+        return {**result, "ttlMs": 0, "cacheScope": "private"} if request.modern and "contents" in result else result
+
+    async def _pass_on(self, method: Callable[[Passthrough, Conversation], Any], request: Request) -> Json:
+        await self._hub.settled_view(request.caller)
+        return await self._conversations.hold(request, partial(method, self.offers.surface(request.caller).passthrough))
+
+
+def _caller_of(ctx: ServerRequestContext[Any, Any]) -> Caller:
+    caller: Caller = _AGENT if ctx.request is None else ctx.request.scope["state"]["caller"]
+    return caller
+
+
+def _position(cursor: str | None) -> int:
+    if not cursor:
+        return 0
+    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
+        raise InputError("That cursor was not given by this server. List again from the start.")
+    return int(cursor)

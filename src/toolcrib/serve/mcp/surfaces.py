@@ -1,0 +1,199 @@
+"""The two ways to offer a view's tools: behind `execute`, or each under its own name."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import ClassVar
+
+from mcp import MCPError
+from mcp_types import INVALID_PARAMS
+
+from toolcrib.catalog.suggest import nearest_names
+from toolcrib.errors import ToolcribError, UnknownTargetError
+from toolcrib.gateway import runs
+from toolcrib.gateway.callers import Channel
+from toolcrib.gateway.calls import FailedResult
+from toolcrib.gateway.door import answer_execute, refusal
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.messages import EXECUTE_SCHEMA, execute_description
+from toolcrib.gateway.outcome import Outcome
+from toolcrib.gateway.runs import Ending
+from toolcrib.gateway.views import Entry, View
+from toolcrib.listing import Json
+from toolcrib.serve.mcp.definitions import listed_definition
+from toolcrib.serve.mcp.names import SEPARATOR, exposed_name
+from toolcrib.serve.mcp.passthrough import Passthrough
+from toolcrib.serve.mcp.request import Request
+from toolcrib.serve.mcp.results import outcome_result, text_block, upstream_result
+from toolcrib.store.vault import redacted
+from toolcrib.text import shorten
+
+MAX_INSTRUCTION_CHARS = 32_000
+
+# A script can do whatever its tools can, and undoable writes run unasked.
+_MAY_DO_ANYTHING = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
+_RESUME = {
+    "name": "resume",
+    "title": "Resume a paused call",
+    "description": "Go on with a call that paused for approval, once the person has decided. It runs at most once.",
+    "inputSchema": {
+        "type": "object",
+        "properties": {"runId": {"type": "string", "description": "From the paused result."}},
+        "required": ["runId"],
+    },
+    "annotations": {**_MAY_DO_ANYTHING, "idempotentHint": True},
+}
+
+
+class Surface(ABC):
+    """What one view offers. Each part is worked out at first use and kept for as long as the view lasts."""
+
+    lists_upstream_tools: ClassVar[bool]
+
+    def __init__(self, hub: Hub, view: View) -> None:
+        self.hub = hub
+        self.view = view
+        self.passthrough = Passthrough(hub, view)
+
+    @property
+    @abstractmethod
+    def tools(self) -> list[Json]: ...
+
+    @abstractmethod
+    def instructions(self) -> str: ...
+
+    @abstractmethod
+    def resumes(self, name: str, arguments: Json) -> bool: ...
+
+    @abstractmethod
+    async def start(self, request: Request, channel: Channel, wait: float) -> Ending: ...
+
+    @abstractmethod
+    def result(self, request: Request, ending: Ending) -> Json: ...
+
+    def knows(self, name: str) -> bool:
+        """False if the name may belong to a connector that has not been listed yet."""
+        return True
+
+    def input_schema(self, name: str) -> Json | None:
+        """For checking the headers that a schema asks for."""
+        return None
+
+
+class CodeSurface(Surface):
+    lists_upstream_tools = False
+
+    @cached_property
+    def tools(self) -> list[Json]:
+        execute = {
+            "name": "execute",
+            "title": "Run a script",
+            "description": execute_description(self.hub, self.view),
+            "inputSchema": EXECUTE_SCHEMA,
+            "annotations": _MAY_DO_ANYTHING,
+        }
+        return [execute]
+
+    def instructions(self) -> str:
+        names = shorten(", ".join(self.view.sections), 1_000)
+        return f"Use the execute tool to search for and call the tools of these connectors: {names or 'none yet'}."
+
+    def resumes(self, name: str, arguments: Json) -> bool:
+        return bool(arguments.get("resume"))
+
+    async def start(self, request: Request, channel: Channel, wait: float) -> Ending:
+        if (name := request.params["name"]) != "execute":
+            raise MCPError(
+                INVALID_PARAMS, f"There is no tool {shorten(name, 200)!r}. Call tools from a script sent to execute."
+            )
+        return await answer_execute(self.hub, request.caller, request.arguments, channel, wait=wait)
+
+    def result(self, request: Request, ending: Ending) -> Json:
+        return outcome_result(ending.outcome(self.hub), request)
+
+
+class DirectSurface(Surface):
+    lists_upstream_tools = True
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        entries: dict[str, Entry] = {}
+        for section in self.view.sections.values():
+            for identifier, tool in section.members.items():
+                entries.setdefault(exposed_name(section, tool.method, identifier), section.entry(tool.method))
+        return entries
+
+    @cached_property
+    def tools(self) -> list[Json]:
+        return [_RESUME, *(listed_definition(name, entry.tool) for name, entry in self._entries.items())]
+
+    def instructions(self) -> str:
+        parts = [
+            "Tools are named connector__tool. A call that needs approval gives a paused result with a runId: tell the "
+            "person what waits, then call resume. Never repeat the call."
+        ]
+        for section in self.view.sections.values():
+            if section.inventory and (text := section.inventory.listing.instructions.strip()):
+                parts.append(f"The connector {section.namespace} says of its own tools:\n{text}")
+        return "\n\n".join(shorten(part, max(MAX_INSTRUCTION_CHARS // len(parts), 250)) for part in parts)
+
+    def resumes(self, name: str, arguments: Json) -> bool:
+        return name == "resume"
+
+    def knows(self, name: str) -> bool:
+        return name == "resume" or name in self._entries
+
+    def input_schema(self, name: str) -> Json | None:
+        entry = self._entries.get(name)
+        return entry.tool.spec.input_schema if entry else None
+
+    async def start(self, request: Request, channel: Channel, wait: float) -> Ending:
+        name, arguments = request.params["name"], request.arguments
+        if name == "resume":
+            run_id = arguments.get("runId") or arguments.get("resume")
+            if not run_id:
+                raise MCPError(INVALID_PARAMS, 'resume needs {"runId": ...}, from the result that paused.')
+            return await answer_execute(self.hub, request.caller, {"resume": run_id}, channel, wait=wait)
+        try:
+            ending = await runs.invoke(self.hub, request.caller, self._target(name), arguments, channel=channel)
+        except ToolcribError as error:
+            return refusal(error)
+        if isinstance(ending.failure, UnknownTargetError):
+            near = nearest_names(name, self._entries)
+            advice = f"Did you mean {' or '.join(near)}?" if near else "List the tools again."
+            raise MCPError(INVALID_PARAMS, f"There is no tool {shorten(name, 200)!r}. {advice}")
+        return ending
+
+    def _target(self, name: str) -> str:
+        """Unshortened names are taken too, and so are the bare ones that a server's own instructions use."""
+        if entry := self._entries.get(name):
+            return entry.tool.path
+        connector, _, member = name.partition(SEPARATOR)
+        return f"{connector}.{member}" if member and self.view.section(connector) else name
+
+    def result(self, request: Request, ending: Ending) -> Json:
+        if isinstance(ending.failure, FailedResult):
+            return upstream_result(self._scrubbed(ending.failure.result), request)
+        if ending.answer and not ending.failure:
+            return upstream_result(ending.answer.result, request)
+        outcome = ending.outcome(self.hub)
+        if outcome.status == "paused":
+            as_script = f'{{"resume": "{outcome.run_id}"}}'
+            as_tool = f'the resume tool and {{"runId": "{outcome.run_id}"}}'
+            outcome["message"] = outcome["message"].replace(as_script, as_tool)
+        return self._own_result(outcome, request)
+
+    def _own_result(self, outcome: Outcome, request: Request) -> Json:
+        """Where a tool has an output schema, clients reject anything else unless it is an error with no structure."""
+        name = request.params["name"]
+        try:
+            checked = name != "resume" and self.view.entry(self._target(name)).tool.spec.output_schema is not None
+        except UnknownTargetError:
+            checked = False
+        return {"content": [text_block(outcome)], "isError": True} if checked else outcome_result(outcome, request)
+
+    def _scrubbed(self, failed: Json) -> Json:
+        """A failure often quotes the request that caused it, credentials and all."""
+        return dict(redacted(self.hub.vault.seal(failed)))
+
+
+SURFACES: dict[str, type[Surface]] = {"code": CodeSurface, "direct": DirectSurface}

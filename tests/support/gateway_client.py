@@ -1,0 +1,109 @@
+"""Clients for `toolcrib serve`: the official one in either era, and a bare one that shows the wire.
+
+config = write_config(tmp_path, desk={"tools": ["get_ticket"]})   # a mock server for each spec
+async with connect("--config", config, era="modern") as client:
+    outcome = await execute(client, "await desk.get_ticket()")
+"""
+
+import asyncio
+import contextlib
+import itertools
+import json
+import os
+import subprocess
+
+import tomlkit
+from mcp import Client, StdioServerParameters, stdio_client
+
+from tests.support import TOOLCRIB, mock_server
+
+MODES = {"legacy": "legacy", "modern": "auto"}
+ERAS = list(MODES)
+META = "io.modelcontextprotocol/"
+
+
+def write_config(folder, settings=None, **specs):
+    """Each mock logs to `folder / NAME.log`."""
+    connectors = {name: mock_server.entry({"log": folder / f"{name}.log", **spec}) for name, spec in specs.items()}
+    path = folder / "toolcrib.toml"
+    path.write_text(tomlkit.dumps({**(settings or {}), "connectors": connectors}), encoding="utf-8")
+    return path
+
+
+def connect(*args, era="legacy", errors=subprocess.DEVNULL, **options):
+    server = StdioServerParameters(
+        command=TOOLCRIB[0], args=[*TOOLCRIB[1:], "serve", *map(str, args)], env=dict(os.environ)
+    )
+    return Client(stdio_client(server, errlog=errors), mode=MODES[era], **options)
+
+
+async def execute(client, code=None, **given):
+    result = await client.call_tool("execute", {"code": code, **given} if code else given)
+    assert json.loads(result.content[0].text) == result.structured_content
+    assert result.is_error == (result.structured_content["status"] == "error")
+    return result.structured_content
+
+
+def envelope(**capabilities):
+    """The `_meta` of a 2026 request."""
+    return {f"{META}protocolVersion": "2026-07-28", f"{META}clientCapabilities": capabilities}
+
+
+class Wire:
+    """Every line that the gateway writes must be a JSON-RPC message."""
+
+    def __init__(self, process):
+        self.process = process
+        self.notifications = []
+        self._ids = itertools.count(1)
+
+    def send(self, **message):
+        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def begin(self, method, **params):
+        self.send(id=(request_id := next(self._ids)), method=method, params=params)
+        return request_id
+
+    async def next(self):
+        """The next reply or request."""
+        while "id" not in (message := json.loads(await asyncio.wait_for(self.process.stdout.readline(), 60))):
+            self.notifications.append(message)
+        return message
+
+    async def request(self, method, **params):
+        request_id = self.begin(method, **params)
+        reply = await self.next()
+        assert reply["id"] == request_id, reply
+        return reply
+
+    async def result(self, method, **params):
+        reply = await self.request(method, **params)
+        assert "result" in reply, reply
+        return reply["result"]
+
+    async def initialize(self, revision="2025-11-25", **capabilities):
+        client = {"name": "wire", "version": "1"}
+        result = await self.result("initialize", protocolVersion=revision, capabilities=capabilities, clientInfo=client)
+        self.send(method="notifications/initialized")
+        return result
+
+    async def execute(self, code):
+        return (await self.result("tools/call", name="execute", arguments={"code": code}))["structuredContent"]
+
+
+@contextlib.asynccontextmanager
+async def wire(*args, errors=subprocess.DEVNULL):
+    process = await asyncio.create_subprocess_exec(
+        *TOOLCRIB, "serve", *map(str, args), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, limit=2**27
+    )
+    try:
+        yield Wire(process)
+    finally:
+        process.stdin.close()
+        try:
+            await asyncio.wait_for(process.stdout.read(), 30)
+        except TimeoutError:
+            process.kill()
+            raise
+        finally:
+            await process.wait()
