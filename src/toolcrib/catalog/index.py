@@ -80,7 +80,7 @@ class Index:
         self._rarity.append(self._rarity_of(sum(impacts.translate(_PRESENCE)) / 100))
 
     def _rarity_of(self, count: float) -> float:
-        return (K1 + 1) * math.pow(math.log(1 + (self.size - count + 0.5) / (count + 0.5)), RARITY_POWER)
+        return (K1 + 1) * math.pow(math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5)), RARITY_POWER)
 
 
 _PRESENCE = bytes(min(100, round(100 * impact / FULL_IMPACT * (K1 + 1))) for impact in range(256))

@@ -27,6 +27,7 @@ class Recorder:
         self._waiting: list[Batch] = []
         self._tasks = Tasks()
         self._flushing: asyncio.Task[None] | None = None
+        self._committing = 0
         self._closing = False
 
     def new_holder(self) -> str:
@@ -43,11 +44,12 @@ class Recorder:
 
     async def commit(self, batch: Batch | None = None, *, starting: str | None = None) -> None:
         """Store all that waits, then `batch`. `starting` names a call in it that is about to be sent."""
-        if batch is None and not self._waiting:
+        if batch is None and not self._waiting and not self._committing:
             return
         if batch is not None and batch.run["status"] == "running":
             await self._presence.announce()
         earlier, self._waiting = self._waiting, []
+        self._committing += 1
         try:
             if batch is not None and starting is not None:
                 await self._store.write(journal.start_call, earlier, batch, starting)
@@ -57,6 +59,8 @@ class Recorder:
             self._waiting[:0] = earlier
             self._flush_soon()
             raise
+        finally:
+            self._committing -= 1
         self._held.difference_update(each.holder for each in earlier)
 
     def later(self, batch: Batch) -> None:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from toolcrib.errors import ApprovalRequired, InputError, StoreError, ToolcribError
 from toolcrib.gateway import resuming
+from toolcrib.gateway.arguments import plain_copy
 from toolcrib.gateway.callers import NO_CHANNEL, Caller, Channel
 from toolcrib.gateway.calls import Answer, Ask, call_tool
 from toolcrib.gateway.hub import Hub
@@ -16,7 +17,7 @@ from toolcrib.gateway.messages import pause_message
 from toolcrib.gateway.outcome import Outcome, for_model, writes_of
 from toolcrib.gateway.run import Paused, Run
 from toolcrib.gateway.scripts import Script
-from toolcrib.gateway.sizes import cut
+from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.undo import undo
 from toolcrib.listing import Json
 from toolcrib.store import queries
@@ -169,6 +170,7 @@ async def _work(run: Run, ending: Ending, logs: list[str]) -> Any:
     details = run.details
     if ending.is_script:
         return await Script(run, details["code"], details["language"], logs).execute()
+    details["arguments"] = plain_copy(details["path"], details["arguments"])
     ending.answer = await call_tool(run, Ask("0", details["path"], details["arguments"], None, details["timeoutMs"]))
     return ending.answer.value
 
@@ -207,7 +209,9 @@ async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) ->
     record.status, record.error = status, fields.get("error", {}).get("code")
     record.expires = time.time() + hub.limits.approval_seconds if paused else None
     record.ended = None if paused else time.time()
-    await run.release(durably=paused)
+    # The rest of a result that is cut may be asked for at once, and of another replica.
+    cap = hub.limits.output_chars // 2
+    await run.release(durably=paused or (record.kind == "script" and rough_size(fields.get("result"), cap) > cap))
     whole = {"status": status, "runId": run.id, **fields, "logs": logs, "writes": writes_of(run.calls.values())}
     if paused:
         for listener in hub.on_pause:

@@ -1,0 +1,58 @@
+import base64
+import os
+import stat
+import sys
+from urllib.parse import quote
+
+import pytest
+
+import toolcrib
+from tests.support import cli, mock_server
+from tests.support.desk import connector_toml
+
+pytestmark = pytest.mark.anyio
+
+KEY = "sk-marked/key+0123456789"
+FORMS = [KEY, quote(KEY, safe=""), base64.b64encode(KEY.encode()).decode().rstrip("=")]
+
+
+@pytest.fixture
+def config(configure, monkeypatch, tmp_path):
+    monkeypatch.setenv("MARKED", KEY)
+    failure = {"isError": True, "content": [{"type": "text", "text": "bad key " + " ".join(FORMS)}]}
+    tools = [
+        {"name": "get_env", "does": {"environment": True}},
+        {"name": "get_bad", "does": {"result": failure}},
+        "send_it",
+    ]
+    command = mock_server.command({"log": tmp_path / "log", "tools": tools})
+    spec = tmp_path / "spec.json"
+    spec.write_text(command[-1])
+    return configure(connector_toml("m", mock_server.command(spec), env={"API_KEY": "${MARKED}"}))
+
+
+async def test_a_secret_is_in_no_error_log_or_state_file_and_still_replays_exactly(config, home, tmp_path, caplog):
+    async with toolcrib.open(config) as gateway:
+        failed = await gateway.execute("await m.get_bad()")
+        paused = await gateway.execute('await m.send_it(key=(await m.get_env())["env"]["API_KEY"])')
+        shown = str(await gateway.approvals())
+    stored = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file()).decode("latin-1")
+    seen = stored + str(failed) + shown + caplog.text + cli("log", paused.run_id, "--json").stdout
+    assert ("bad key" in failed.error["message"], [form for form in FORMS if form in seen]) == (True, [])
+    async with toolcrib.open(config) as gateway:
+        await gateway.approve(paused.run_id)
+        await gateway.resume(paused.run_id)
+    assert mock_server.calls(tmp_path / "log")[-1] == ("send_it", {"key": KEY})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+async def test_state_files_are_private_from_the_start(config, home):
+    umask = os.umask(0)
+    try:
+        async with toolcrib.open(config) as gateway:
+            await gateway.execute("await m.send_it()")
+            modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in [home, *home.rglob("*")]}
+    finally:
+        os.umask(umask)
+    assert "toolcrib.db-wal" in modes
+    assert {name: oct(mode) for name, mode in modes.items() if mode & 0o077} == {}
