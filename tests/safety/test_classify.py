@@ -7,17 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import ROOT, shared
+from tests.support.classified import judged, tool
 from toolcrib.listing import Listing, ToolSpec
 from toolcrib.safety import changed_definition, classify, definition_digest
-
-
-def tool(name, description="", required=(), hints=None, **properties):
-    schema = {"properties": {key: {"type": "string"} for key in required} | properties, "required": list(required)}
-    return ToolSpec({"name": name, "description": description, "inputSchema": schema, "annotations": hints})
-
-
-def judged(spec, *others, **options):
-    return classify([spec, *others], **options)[spec.name]
 
 
 def test_the_targets_are_met_on_real_catalogs():
@@ -31,11 +23,6 @@ def test_no_recorded_case_is_judged_a_read_wrongly_or_a_write_needlessly():
         if "marks it" not in (better or ""):
             reads = better.startswith("B") if better else case["expected"]["class"] == "B"
             assert (judged(spec).safety == "read") == reads, given
-
-
-@pytest.mark.parametrize("name", ["get_or_create_user", "list_and_delete", "check_in_guest", "cache_flush", "hdel"])
-def test_a_hint_does_not_lower_a_write(name):
-    assert judged(tool(name, hints={"readOnlyHint": True})).safety == "gated"
 
 
 @pytest.mark.parametrize(

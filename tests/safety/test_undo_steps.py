@@ -1,3 +1,4 @@
+import copy
 from contextlib import asynccontextmanager
 
 import pytest
@@ -142,3 +143,62 @@ async def test_a_declared_inverse_takes_the_identity_from_the_result():
     assert await safety.undo_steps(plan, {}, saved, None) == [("delete_ticket", {"id": 7})]
     with pytest.raises(ConfigError, match="did you mean `delete_ticket`"):
         safety.declare_undo(create, {"inverse": "delet_ticket"}, {"delete_ticket": delete})
+
+
+def declared(rule, properties, read, write):
+    """`save` with an undo rule, and its reader `get_page`."""
+
+    async def call(tool, arguments):
+        if tool == "save":
+            write(arguments)
+        return {"structuredContent": copy.deepcopy(read())}
+
+    return Server([spec("get_page", {}), spec("save", properties, undo={"reader": "get_page", **rule})], call)
+
+
+async def test_a_rule_maps_a_field_to_its_place_in_the_readers_answer():
+    body = {"source": "old"}
+    server = declared(
+        {"fields": {"text": "body.source"}},
+        {"text": {"type": "string"}},
+        lambda: {"id": 1, "text": "<p>rendered</p>", "body": body},
+        lambda arguments: body.update(source=arguments["text"]),
+    )
+    await server.undo(await server.write("save", id=1, text="new"))
+    assert body == {"source": "old"}
+
+
+async def test_a_rule_names_the_argument_that_holds_the_fields():
+    page = {"id": 1, "title": "old", "state": "open"}
+    properties = {"delta": {"type": "object", "properties": {"title": {}, "state": {}}}}
+    server = declared({"within": "delta"}, properties, lambda: page, lambda arguments: page.update(arguments["delta"]))
+    record = await server.write("save", id=1, delta={"title": "new"})
+    assert await safety.undo_steps(*record, server.call) == [("save", {"id": 1, "delta": {"title": "old"}})]
+
+
+async def test_an_argument_that_the_reader_does_not_show_needs_ignore():
+    page = {"id": 1, "title": "old"}
+    parts = {"title": {}, "quietly": {}}, lambda: page, lambda arguments: page.update(title=arguments["title"])
+    with pytest.raises(safety.NotUndoable, match="quietly"):
+        await declared({}, *parts).write("save", id=1, title="new", quietly=True)
+    server = declared({"ignore": ["quietly"]}, *parts)
+    await server.undo(await server.write("save", id=1, title="new", quietly=True))
+    assert page["title"] == "old"
+
+
+@pytest.mark.parametrize(
+    ("rule", "complaint"),
+    [
+        ({"fields": {"titel": "name"}}, "maps `titel`"),
+        ({"fields": ["title"]}, "a table of strings for `fields`"),
+        ({"within": "bdy"}, "gives `bdy` to save"),
+        ({"within": "title"}, "`title`, which is not an object"),
+        ({"ignore": "title"}, "a list of strings for `ignore`"),
+        ({"ignore": ["titel"]}, "did you mean `title`"),
+        ({"ignore": ["title"]}, "nothing to put back"),
+    ],
+)
+def test_a_mistaken_rule_is_refused_with_its_cause(rule, complaint):
+    with pytest.raises(ConfigError, match=complaint):
+        save = spec("save", {"title": {"type": "string"}})
+        safety.declare_undo(save, {"reader": "get_page", **rule}, {"get_page": spec("get_page", {})})

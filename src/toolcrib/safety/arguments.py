@@ -26,7 +26,7 @@ _FLAGS = lexicon.REMOVES | vocabulary(
     "mark create save write overwrite fix autofix apply ack consume reset persist send"
 )
 _WRITABLE_LANGUAGE = re.compile(
-    r"\b(sql|t-sql|cypher|graphql|sparql|gremlin|cql statement|javascript|python|shell|bash)\b"
+    r"\b(t?sql|aql|n1ql|partiql|surrealql|cypher|graphql|sparql|gremlin|cql statement|javascript|python|shell|bash)\b"
 )
 _RUNS = re.compile(r"\b(execut|run|evaluat)")
 _SAVES = re.compile(
@@ -34,6 +34,7 @@ _SAVES = re.compile(
 )
 _MAKES_FILES = vocabulary("screenshot snapshot pdf capture dump")
 _DATABASES = vocabulary("database db mysql postgres postgresql sqlite mssql oracle duckdb snowflake clickhouse")
+_ADDRESSES = vocabulary("url uri endpoint path")
 _INERT = vocabulary("validate lint parse format search estimate")
 
 
@@ -50,7 +51,7 @@ def risks_in(schema: Shape, name: Name, prose: Prose) -> Iterator[Risk]:
         if (role := _role(argument)) is None:
             continue
         shape = schema.child(argument)
-        if why := _risk(role, argument, shape, name, prose):
+        if why := _risk(role, argument, shape, name, prose) or _any_request(argument, schema):
             default = shape.get("default")
             by_default = default not in (None, False, "") and (role != "action" or _writes(default))
             is_purpose = role in ("code", "language", "action") and name.sense not in ("read", "check")
@@ -82,7 +83,7 @@ def _role(argument: str) -> Role | None:
         return "language"
     if _OUTPUT.fullmatch(spelling):
         return "output"
-    if spelling in _PATHS:
+    if spelling in _PATHS or spelling.endswith(("filepath", "filename", "dirpath")):
         return "path"
     return None if _FLAGS.isdisjoint(words_of(argument)[:1]) else "flag"
 
@@ -109,6 +110,13 @@ def _risk(role: Role, argument: str, shape: Shape, name: Name, prose: Prose) -> 
         ):
             return None
     return None if prose.promises_read_only() else "takes free SQL or code"
+
+
+def _any_request(argument: str, schema: Shape) -> str | None:
+    """An open `method` beside an address makes an HTTP client, whatever the tool is called."""
+    if folded(argument) not in ("method", "httpmethod") or schema.child(argument).choices:
+        return None
+    return None if _ADDRESSES.isdisjoint(map(folded, schema.properties)) else "can be any HTTP method"
 
 
 def _action_risk(argument: str, shape: Shape, name: Name) -> str | None:

@@ -1,5 +1,6 @@
 """Whether a tool reads or writes, from all the evidence. Any sign of a write outweighs every sign of a read."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,8 +13,13 @@ from toolcrib.safety.schemas import Shape
 from toolcrib.safety.words import singular, vocabulary
 
 _RUNS = vocabulary("run execute exec perform")
-# Checking one of these spends it or marks it as checked.
-_SPENT = vocabulary("email phone otp code domain account user identity payment factor challenge mfa")
+# Verifying one of these spends it, marks it as checked, or sends it a test.
+_SPENT = vocabulary("""
+    email phone otp code domain account user identity payment factor challenge mfa hook webhook connection stream
+""")
+# "Returns the user" is a read, but `return_order` is not.
+_FIGURES_OF_SPEECH = vocabulary("return provide give tell obtain")
+_ONLY_QUERIES = re.compile(r"\b(prom\w+|logql|traceql|jql|cql|soql|nrql|dax|apl|jsonpath|search|metrics?|logs?)\b")
 _ISSUED = vocabulary("token lock lease ticket session credentials")
 
 
@@ -86,6 +92,8 @@ def _read(spec: ToolSpec, name: Name, prose: Prose, schema: Shape) -> str | None
     if spec.http_method == "POST":
         is_search = name.sense == "read" and not name.doubt and not acts and _ISSUED.isdisjoint(name.words[-1:])
         return by_name if is_search else None
+    if name.verb == "query" and prose.lead in ("run", "execute") and not _limits_its_queries(prose):
+        return None
     if name.sense == "read" and not acts and (prose.reads or not name.doubt):
         return by_name
     if "destructiveHint" in spec.annotations and "readOnlyHint" not in spec.annotations:
@@ -98,11 +106,15 @@ def _read(spec: ToolSpec, name: Name, prose: Prose, schema: Shape) -> str | None
         return "Its name says `get`, and nothing suggests a write."
     if only_read_actions(schema):
         return "Every action that it offers reads."
-    if prose.reads:
+    if prose.reads and not (prose.lead in _FIGURES_OF_SPEECH and prose.lead in name.words):
         return f"Its description opens with `{prose.lead}`, and nothing suggests a write."
     if "read" in prose.first_sentence or name.doubt:
         return "Its description says that it only reads." if prose.promises_read_only() else None
     return None
+
+
+def _limits_its_queries(prose: Prose) -> bool:
+    return prose.promises_read_only() or _ONLY_QUERIES.search(prose.first_sentence) is not None
 
 
 def _doubt(spec: ToolSpec, name: Name) -> str:

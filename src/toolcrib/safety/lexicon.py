@@ -48,7 +48,8 @@ CHANGES = (
     deprovision migrate initialize init mkdir mv cp chmod chown alter mutate reorder resize reindex promote demote
     enqueue dequeue consume login logout signin signout signup authenticate authorize join leave enroll unenroll redeem
     click fill drag hover navigate scroll swipe tap press duplicate clone undo redo snooze finalize persist forget
-    remember cleanup reload rerun retry cordon drain untag unlabel checkin impersonate spawn disconnect destroy
+    remember cleanup reload rerun retry cordon drain untag unlabel checkin impersonate spawn disconnect
+    rebuild recreate reprocess rerequest requeue reassign resync disassociate dissociate unmount unhide undelete
 """)
 )
 """Verbs that always write."""
@@ -57,13 +58,15 @@ ACTS = vocabulary("""
     execute exec run invoke call perform trigger start launch dispatch deploy build merge push pull commit checkout
     import copy share sync refresh upgrade downgrade scale grant switch manage handle control complete confirm sign
     forward fork transition sort transform compact connect respond react vote follow void claim reserve fix repair
-    recover interact emit mount hide split place turn play use process stash lock store
+    recover interact emit mount hide split place turn play use process stash lock store mint ingest
+    associate finish ensure
 """)
 """Verbs that write, unless they turn out to be nouns, as in `build_get`."""
 
 THINGS = vocabulary("""
     file email mail sms post tweet message comment charge refund transfer wire purchase order book schedule release
     label tag record log track link backup block pin star flag like rate request report index type feedback batch
+    exchange swap deposit stake
 """)
 """Nouns that can also be verbs that write, as in `record_payment`."""
 
@@ -73,7 +76,9 @@ FACTS = vocabulary("""
 """)
 """Nouns that name a read when they end a name that has no verb."""
 
-LEADS = READS | vocabulary("return provide display look obtain check give tell determine discover filter")
+LEADS = READS | vocabulary("""
+    return provide display look obtain check give tell determine discover filter identify recognize recommend
+""")
 """Verbs that show a read when a description opens with them."""
 
 SENSITIVE = vocabulary("""

@@ -20,6 +20,7 @@ _ALSO_NOUNS = lexicon.CHECKS | vocabulary("list view search find query count est
 _ALSO_OBJECTS = vocabulary(
     "update change set edit patch upload install invite login archive reply stop reset duplicate"
 )
+_NEVER_OBJECTS = lexicon.REMOVES | lexicon.SETS | lexicon.CREATES | vocabulary("pop consume dequeue flush send")
 _COMPOUNDS = (("pull", "request"), ("pull", "requests"), ("merge", "request"), ("merge", "requests"))
 _PHRASAL = {"check": ("in", "out", "off"), "log": ("in", "out", "on", "off"), "sign": ("in", "out", "up")}
 _FUSED = re.compile(r"([a-z])(get|set|del|add|rem|pop|push)(all|nx|ex)?|(get)(set|del)")
@@ -76,7 +77,7 @@ def _unfused(word: str) -> tuple[str, ...]:
 
 def _verb_in(words: tuple[str, ...]) -> tuple[Sense, int | None, str]:
     verbs = [position for position, word in enumerate(words) if word in _VERBS]
-    if len(verbs) > 1 and words[verbs[0] : verbs[0] + 2] in _COMPOUNDS:
+    if len(verbs) > 1 and (words[verbs[0] : verbs[0] + 2] in _COMPOUNDS or words[verbs[0]] == "compute"):
         del verbs[0]
     for position in range(1, len(words)):
         word, previous = words[position], words[position - 1]
@@ -109,7 +110,10 @@ def _after_read(words: tuple[str, ...], first: int, later: list[int]) -> tuple[S
     for position in later:
         word = words[position]
         if position == last and word in lexicon.CHANGES and word not in _ALSO_OBJECTS:
-            return "change", position, ""
+            # `get_guild_ban` may name what it gets, which its description can settle.
+            if first > 0 or position == 1 or verb not in ("get", "list") or word in _NEVER_OBJECTS:
+                return "change", position, ""
+            doubt = word
         if verb in _ALSO_NOUNS and (word in lexicon.CHANGES or (position == last and word in lexicon.ACTS)):
             doubt = word
     if verb in _ALSO_NOUNS and first > 0:

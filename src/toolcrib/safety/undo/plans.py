@@ -14,6 +14,7 @@ _HOLDERS = vocabulary("body data fields updates update changes patch payload inp
 _SCOPES = vocabulary("""
     namespace branch ref region zone database db schema table collection bucket workspace project org organization owner
     repo tenant site cluster context locale language environment env field section profile sheet range
+    subscription resourcegroup
 """)
 _PLAIN_READS = ("get", "read", "view", "show", "retrieve", "describe", "details")
 
@@ -42,11 +43,13 @@ def read_arguments(spec: ToolSpec, reader: ToolSpec, *, guess: bool = False, cre
     own, wanted = Shape(spec.input_schema), Shape(reader.input_schema)
     offered = {folded(name): name for name in own.properties}
     required = wanted.required
+    # In `hub_get(hub=...)`, the argument that is called after the entity names it.
+    named = {*entity_keys(reader), *(f"{key}name" for key in entity_keys(reader))}
     template: Json = {}
     for name, shape in wanted.children().items():
         source = offered.get(folded(name))
         if name not in required:
-            if source and _narrows(name, source in own.required, bool(required)):
+            if source and (folded(name) in named or _narrows(name, source in own.required, bool(required))):
                 template[name] = f"$arguments.{source}"
         elif constant := _constant(shape):
             template[name] = constant
@@ -69,7 +72,7 @@ def _kind(rule: Json, spec: ToolSpec, inverse: ToolSpec) -> str:
 def _narrows(name: str, always_given: bool, has_identity: bool) -> bool:
     """Whether an optional argument of the reader says which entity is meant."""
     words = words_of(name)
-    if is_identifier(name) or not _SCOPES.isdisjoint(words):
+    if is_identifier(name) or not _SCOPES.isdisjoint((*words, folded(name))):
         return True
     return always_given and not has_identity and words[-1:] == ("name",)
 

@@ -64,6 +64,7 @@ def _plan_faults(spec: ToolSpec, rule: Json, plan: Json, tools: Mapping[str, Too
             yield from _call_faults(tools[plan["reader"]], key, list(plan[key]))
     given = list(plan["arguments"])
     if kind == "restore":
+        yield from _argument_faults(rule, spec, tools[plan["inverse"]])
         given += [plan["within"].partition(".")[0]] if plan["within"] else list(plan["takes"])
         if plan["takes"] and (unknown := sorted(plan["fields"].keys() - plan["takes"].keys())):
             yield f"maps {quoted(unknown)}, but the fields of {plan['inverse']} are {quoted(plan['takes'])}"
@@ -74,6 +75,19 @@ def _plan_faults(spec: ToolSpec, rule: Json, plan: Json, tools: Mapping[str, Too
     if kind == "items" and any(set(plan[key]) != set(plan["adds"]) for key in plan.keys() & {"found", "reported"}):
         yield "needs the same keys in `adds`, `found` and `reported`"
     yield from _call_faults(tools[plan["inverse"]], "arguments", given)
+
+
+def _argument_faults(rule: Json, spec: ToolSpec, inverse: ToolSpec) -> Iterator[str]:
+    holder = Shape(inverse.input_schema)
+    known = Shape(spec.input_schema).properties | holder.properties
+    for step in rule["within"].split(".") if rule.get("within") else ():
+        holder = holder.child(step)
+        known |= holder.properties
+        if holder.types and "object" not in holder.types:
+            yield f"looks for its fields within `{step}`, which is not an object"
+    for name in rule.get("ignore", ()):
+        if known and name not in known:
+            yield f"ignores `{name}`, which the tool does not take{_nearest(name, known)}"
 
 
 def _reference_faults(spec: ToolSpec, plan: Json) -> Iterator[str]:
