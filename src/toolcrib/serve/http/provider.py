@@ -13,6 +13,7 @@ import httpx2
 import jwt
 
 from toolcrib.config.model import JwtConfig
+from toolcrib.connectors.mcp.web import client_options
 from toolcrib.errors import ToolcribError
 from toolcrib.listing import Json
 
@@ -116,7 +117,11 @@ class Provider:
 
 async def _download(url: str) -> bytes:
     body = bytearray()
-    async with asyncio.timeout(_FETCH_SECONDS), httpx2.AsyncClient() as client, client.stream("GET", url) as reply:
+    async with (
+        asyncio.timeout(_FETCH_SECONDS),
+        httpx2.AsyncClient(**client_options()) as client,
+        client.stream("GET", url) as reply,
+    ):
         if reply.status_code != 200:
             raise ValueError(f"it answered {reply.status_code}")
         async for chunk in reply.aiter_bytes():

@@ -48,7 +48,7 @@ async def serve_http(
     with listen(host, port) as listener:
         url = url_of(listener)
         hub.console_url = (team.public_url or url).rstrip("/")
-        hub.offers_elicitation = hub.config.elicitation
+        hub.offers_elicitation = True
         async with mcp_door.http() as mcp, announcing(hub):
             routes = Router(_routes(hub, mcp, no_auth), redirect_slashes=False, default=console_app(hub, local=False))
             # Without tokens, a proxy in front must not be able to open it to others.
@@ -99,7 +99,7 @@ def _origins(team: TeamConfig) -> list[str]:
 
 
 def _for_pages(app: ASGIApp, team: TeamConfig) -> ASGIApp:
-    """Lets the pages of `allowed_origins` read replies. They send a token like anyone else; cookies count for nothing."""
+    """Lets the pages of `allowed_origins` read replies. They send a token like anyone else."""
     if not team.allowed_origins:
         return app
     return CORSMiddleware(

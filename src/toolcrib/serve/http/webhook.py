@@ -78,11 +78,13 @@ async def _post(url: str, notice: Json) -> None:
     """Errors never quote the URL, which is often the webhook's only secret."""
     import httpx2
 
+    from toolcrib.connectors.mcp.web import client_options
+
     body, headers = json.dumps(notice), {"Content-Type": "application/json"}
     try:
         async with (
             asyncio.timeout(_ATTEMPT_SECONDS),
-            httpx2.AsyncClient(timeout=None) as client,
+            httpx2.AsyncClient(timeout=None, **client_options()) as client,
             client.stream("POST", url, content=body, headers=headers) as reply,
         ):
             if not reply.is_success:
