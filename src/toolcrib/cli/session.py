@@ -9,7 +9,7 @@ import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,14 +19,20 @@ from toolcrib.cli.options import catalog_option, config_option, profile_option
 from toolcrib.cli.output import tell
 from toolcrib.cli.showing import warn
 from toolcrib.errors import ToolcribError
+from toolcrib.gateway import scanning
 from toolcrib.gateway.callers import Caller, Source
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.links import Link
 from toolcrib.home import Home
-from toolcrib.text import printable
+from toolcrib.text import printable, shorten
 
 T = TypeVar("T")
 
 PERSON = Caller.local(operator=True)
+NO_CONNECTORS = (
+    "No connector is configured. `toolcrib init` imports your MCP clients' servers, `toolcrib add` installs one, "
+    "and --config names a file."
+)
 _QUIET_SECONDS = 2
 
 
@@ -97,6 +103,25 @@ async def settle(hub: Hub) -> None:
             warn(link.error.message)
         elif link.status == "starting":
             warn(f"{link.name} has not listed its tools yet. `{spelled(hub.source, 'scan')}` waits longer.")
+
+
+async def list_live(links: Sequence[Link], seconds: float | None = None) -> None:
+    """Start connectors and list them afresh. Once that is slow, each is named as it answers."""
+    waiting = [link.name for link in links]
+    slow = False
+
+    def notice() -> str:
+        nonlocal slow
+        slow = True
+        return shorten(f"Waiting for {', '.join(waiting)}…", 300)
+
+    def listed(link: Link) -> None:
+        waiting.remove(link.name)
+        if slow:
+            tell(f"[{len(links) - len(waiting)}/{len(links)}] {printable(link.name)}: {link.status}", dim=True)
+
+    with if_slow(notice):
+        await scanning.list_live(links, seconds, listed)
 
 
 @contextlib.contextmanager

@@ -9,8 +9,10 @@ from toolcrib.catalog import Catalog, Service, declarations
 from toolcrib.catalog.discovery import Discovery, discover_tools
 from toolcrib.catalog.reference import markdown_reference
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
-from toolcrib.cli.session import gateway_options, run_with
+from toolcrib.cli.session import PERSON, gateway_options, run_with, settle
 from toolcrib.errors import InputError
+from toolcrib.gateway.callers import Source
+from toolcrib.gateway.hub import Hub
 from toolcrib.home import write_atomically
 from toolcrib.listing import SAFETY_CLASSES
 from toolcrib.text import counted, printable, shorten
@@ -35,7 +37,7 @@ _SUFFIXES = {"python": ".pyi", "typescript": ".d.ts"}
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="The most tools on a page.")
 @click.option("--cursor", metavar="CURSOR", help="Go on from the page before.")
 @json_option
-def tools_command(source: Any, as_json: bool, **filters: Any) -> None:
+def tools_command(source: Source, as_json: bool, **filters: Any) -> None:
     """List tools, with filters."""
     catalog = _catalog(source)
     found = discover_tools(catalog, **filters)
@@ -64,7 +66,7 @@ def tools_command(source: Any, as_json: bool, **filters: Any) -> None:
     help="The file to write; for stubs, a folder that gets a file for each connector.",
 )
 @json_option
-def docs_command(source: Any, kind: str, names: tuple[str, ...], output: Path | None, as_json: bool) -> None:
+def docs_command(source: Source, kind: str, names: tuple[str, ...], output: Path | None, as_json: bool) -> None:
     """Write a Markdown reference of the catalog, or typed stubs."""
     services = _chosen(_catalog(source), names)
     if kind == "markdown":
@@ -80,10 +82,10 @@ def docs_command(source: Any, kind: str, names: tuple[str, ...], output: Path | 
         say(_only(files).rstrip("\n"))
 
 
-def _catalog(source: Any) -> Catalog:
-    async def read(gateway: Any) -> Catalog:
-        catalog: Catalog = gateway.catalog
-        return catalog
+def _catalog(source: Source) -> Catalog:
+    async def read(hub: Hub) -> Catalog:
+        await settle(hub)
+        return hub.view(PERSON).catalog
 
     return run_with(source, read)
 
