@@ -1,0 +1,138 @@
+"""`doctor`."""
+
+import platform
+from collections.abc import Iterator
+from typing import Literal
+
+import click
+
+from toolcrib import __version__
+from toolcrib.cli.options import DURATION
+from toolcrib.cli.output import json_option, print_json, say
+from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with, spelled, store_source
+from toolcrib.cli.showing import hanging, write_field
+from toolcrib.config import identity_advice, shown_connector
+from toolcrib.gateway import history, scanning
+from toolcrib.gateway.callers import Source
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.views import Section
+from toolcrib.listing import Json
+from toolcrib.text import counted, printable
+
+_LAST_LINES = 20
+_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+
+
+@click.command("doctor")
+@click.option(
+    "--index",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE|URL]",
+    help="Also look for installed versions that this index, or the bundled one, has revoked.",
+)
+@click.option("--timeout", type=DURATION, help="How long each connector may take to list its tools.")
+@gateway_options
+@json_option
+def doctor_command(source: Source, index: str | None, timeout: float | None, as_json: bool) -> int:
+    """Start and check each connector, and say what to do. Exits with 1 on a fault."""
+
+    async def examine(hub: Hub) -> Json:
+        revoked = await _revoked(hub, index)
+        await list_live(list(hub.fleet.links.values()), timeout)
+        view = hub.view(PERSON)
+        scan = scanning.report(hub, view)
+        pairs = zip(view.sections.values(), scan["connectors"], strict=True)
+        connectors = [_examined(hub, section, scanned) for section, scanned in pairs]
+        notices = scan["notices"] if connectors else [*scan["notices"], NO_CONNECTORS]
+        findings = [*(_finding("warning", notice) for notice in notices), *await _unknown_writes(hub), *revoked]
+        about = {"config": hub.config.path and str(hub.config.path), "state": str(hub.home.state_dir)}
+        return {"version": __version__, **about, "connectors": connectors, "findings": findings}
+
+    report = run_with(source, examine)
+    levels = [each["level"] for holder in (report, *report["connectors"]) for each in holder["findings"]]
+    faults, warnings = levels.count("fault"), levels.count("warning")
+    verdict = f"{counted(faults, 'fault')} and {counted(warnings, 'warning')}." if levels else "All is well."
+    if as_json:
+        failure = {"error": {"code": "unhealthy", "message": f"{verdict} See `findings`."}} if faults else {}
+        print_json({"ok": not faults, **report, **failure})
+    else:
+        _say_report(report)
+        say(f"\n{verdict}", bold=True)
+    return 1 if faults else 0
+
+
+def _finding(level: Literal["fault", "warning"], message: str) -> Json:
+    return {"level": level, "message": message}
+
+
+def _examined(hub: Hub, section: Section, scanned: Json) -> Json:
+    link = section.link
+    examined = {**scanned, "findings": list(_findings(hub.source, section, scanned))}
+    if link.error:
+        examined["runs"] = hub.vault.scrub(shown_connector(link.declared))
+        output = hub.vault.scrub(link.connector.recent_output()) if link.connector else ""
+        examined["output"] = output.splitlines()[-_LAST_LINES:]
+    return examined
+
+
+def _findings(source: Source, section: Section, scanned: Json) -> Iterator[Json]:
+    link = section.link
+    if link.error:
+        yield _finding("fault", link.error.message)
+    needs = [section.entry(tool.method).missing_identities for tool in section.members.values()]
+    for name in sorted({name for names in needs for name in names}):
+        held = counted(sum(name in names for names in needs), "tool")
+        yield _finding("fault", f"The identity {name} is missing for {held}. {identity_advice(link.declared, name)}")
+    if changes := scanned.get("changes"):
+        review = spelled(source, "accept", link.name)
+        yield _finding("warning", f"{counted(len(changes), 'definition')} changed. Review with `{review}`.")
+    for problem in scanned.get("problems", ()):
+        yield _finding("warning", f"{problem['name']} is malformed: {problem['reason']}. Tell the server's makers.")
+
+
+async def _unknown_writes(hub: Hub) -> list[Json]:
+    return [
+        _finding(
+            "warning",
+            f"The reply to {call['path']} was lost, so its outcome is unknown. Check whether it took effect, then "
+            f"`{spelled(store_source(hub), 'settle', call['id'], '--happened')}` or --did-not-happen.",
+        )
+        for call in await history.unknown_writes(hub, PERSON)
+    ]
+
+
+async def _revoked(hub: Hub, index: str | None) -> list[Json]:
+    if index is None:
+        return []
+    from toolcrib.index import revoked_installs
+
+    return [_finding("fault", warning) for warning in await revoked_installs(index or None, hub.home)]
+
+
+def _say_report(report: Json) -> None:
+    say(f"toolcrib {report['version']}, Python {platform.python_version()}, {platform.system()}", bold=True)
+    write_field(say, "Config", printable(report["config"] or "none"))
+    write_field(say, "State", printable(report["state"]))
+    say()
+    for connector in report["connectors"]:
+        level = min((each["level"] for each in connector["findings"]), default="ok")
+        state = "failed" if "error" in connector else counted(connector["toolCount"], "tool")
+        say(f"{level:<8} {printable(connector['name'])}: {state}", fg=_COLOURS[level])
+        for finding in connector["findings"]:
+            _say_under(hanging(finding["message"]))
+        if "error" in connector:
+            _say_failure(connector)
+    for finding in report["findings"]:
+        say(f"{finding['level']:<8} {printable(finding['message'])}", fg=_COLOURS[finding["level"]])
+
+
+def _say_failure(connector: Json) -> None:
+    if connector["output"]:
+        _say_under("\n  | ".join(["The end of its output:", *connector["output"]]))
+    _say_under(f"It is configured as: {connector['runs']}")
+    _say_under("Mend that entry, or switch it off with `enabled = false`. The other connectors work without it.")
+
+
+def _say_under(text: str) -> None:
+    say("\n".join(" " * 9 + line for line in text.split("\n")))

@@ -1,0 +1,92 @@
+"""`search` and `describe`."""
+
+import asyncio
+
+import click
+
+from toolcrib.catalog import DescribeOutput
+from toolcrib.cli.output import json_option, print_json, say, tell
+from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, run_with, settle, spelled
+from toolcrib.cli.showing import SAFETY_COLOURS, wrapped
+from toolcrib.gateway import finding, scanning
+from toolcrib.gateway.callers import Source
+from toolcrib.gateway.hub import Hub
+from toolcrib.listing import SAFETY_CLASSES, Json, Safety
+from toolcrib.text import printable
+
+# Enough to load the model and cached vectors. Past it, the search is by words alone.
+_VECTOR_SECONDS = 3
+
+
+@click.command("search")
+@click.argument("words", nargs=-1, required=True, metavar="QUERY")
+@click.option("--limit", type=click.IntRange(min=1), default=10, metavar="N", help="The most hits; 10 by default.")
+@click.option("--connector", metavar="NAME", help="Only this connector's tools.")
+@click.option("--safety", type=click.Choice(list(SAFETY_CLASSES)), help="Only tools of this class.")
+@gateway_options
+@json_option
+def search_command(
+    source: Source, words: tuple[str, ...], limit: int, connector: str | None, safety: Safety | None, as_json: bool
+) -> None:
+    """Find tools and snippets by what they do."""
+
+    async def search(hub: Hub) -> Json:
+        if connector is not None:
+            scanning.link_named(hub.view(PERSON), connector)
+        await settle(hub)
+        if hub.ranker and (view := hub.view(PERSON)).catalog.tools:
+            await finding.warm(hub, view)
+            await asyncio.to_thread(hub.ranker.wait, _VECTOR_SECONDS)
+        return await finding.search_answer(hub, PERSON, " ".join(words), limit, connector=connector, safety=safety)
+
+    answer = run_with(source, search)
+    print_json(answer) if as_json else _say_hits(source, answer)
+
+
+@click.command("describe")
+@click.argument("target", metavar="PATH")
+@click.option(
+    "--language",
+    type=click.Choice(["python", "typescript", "javascript"], case_sensitive=False),
+    help="The language of the declaration. The config's by default.",
+)
+@gateway_options
+@json_option
+def describe_command(source: Source, target: str, language: str | None, as_json: bool) -> None:
+    """Show the typed declaration of a tool, a connector or a snippet, as a script gets it."""
+
+    async def describe(hub: Hub) -> DescribeOutput:
+        await settle(hub)
+        return await finding.describe(hub, PERSON, target, language or hub.config.language)
+
+    found = run_with(source, describe)
+    if as_json:
+        print_json(found.to_dict())
+        return
+    say(found.types.rstrip("\n"))
+    if found.safety:
+        tell(wrapped(f"{found.path} is {found.safety}. {found.note}", ""), fg=SAFETY_COLOURS[found.safety])
+    if found.next:
+        tell(
+            f"For the rest: {spelled(source, 'describe', found.next, *(['--language', language] if language else []))}"
+        )
+
+
+def _say_hits(source: Source, answer: Json) -> None:
+    hits = answer["results"]
+    for hit in hits:
+        kind = click.style(hit.get("safety") or hit["kind"], fg=SAFETY_COLOURS.get(hit.get("safety")))
+        click.echo(f"{click.style(printable(hit['path']), bold=True)}  {kind}")
+        if hit["description"].strip():
+            say(wrapped(hit["description"], "  "))
+    if hits:
+        more = f"{len(hits):,} of {answer['total']:,} hits; --limit shows more. " if answer["truncated"] else ""
+        tell(f"\n{more}Next: {spelled(source, 'describe', hits[0]['path'])}", dim=True)
+    elif "message" in answer and "unavailable" not in answer:
+        say(NO_CONNECTORS)
+    else:
+        say(f"No tool matches. Try other words, or `{spelled(source, 'tools')}` for them all.")
+    if packages := answer.get("installable"):
+        say("\nNot installed, but may help:", bold=True)
+        for package in packages:
+            say(f"  {printable(package['command'])}\n{wrapped(package['description'], '    ')}")
