@@ -3,7 +3,7 @@
 from typing import Any
 
 from toolcrib.listing import Json
-from toolcrib.safety.undo.answers import Call, NotUndoable, change, conflict, layers, same, steady, value_of
+from toolcrib.safety.undo.answers import Call, NotUndoable, change, conflict, layers, parsed, same, steady, value_of
 from toolcrib.safety.undo.templates import MISSING, at, fill, references, uses
 from toolcrib.safety.words import is_identifier
 
@@ -75,15 +75,17 @@ def _result_paths(plan: Json) -> list[str]:
     return [path for source, path in references([plan["arguments"], plan.get("read")]) if source == "result"]
 
 
-def _result(plan: Json, saved: Json) -> Json:
+def _result(plan: Json, saved: Json) -> Any:
     kept: Json = saved.get("result", {})
     if lacking := [path for path in _result_paths(plan) if path not in kept]:
         raise NotUndoable(f"{plan['inverse']} needs `{lacking[0]}` from the call's result, and none was recorded")
-    return kept
+    return kept.get("", kept)  # The empty path is `$result` itself.
 
 
 def _reported(plan: Json, result: Json, path: str) -> Any:
     """A value from the call's result, where a new thing's `ticket_id` is often just its `id`."""
+    if not path:
+        return result["structuredContent"] if "structuredContent" in result else parsed(value_of(result))
     found = layers(value_of(result), plan["entity"])
     places = [(layer, path) for layer in reversed(found)]
     if "." not in path and is_identifier(path) and path.lower().endswith("id"):
