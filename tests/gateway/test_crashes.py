@@ -107,3 +107,15 @@ async def test_a_write_that_cannot_be_recorded_is_not_sent_while_reads_go_on(des
             database.execute("DROP TRIGGER full")
         assert (await gateway.execute('await desk.update_ticket(id=1, title="x")')).status == "completed"
         assert (await gateway.resume(outcome.run_id)).error["code"] == "store_unavailable"
+
+
+async def test_an_approval_outlasts_a_store_that_fails_just_as_its_call_is_to_be_sent(desk, home):
+    async with toolcrib.open(connectors=[desk]) as gateway:
+        paused = await gateway.execute("await desk.delete_ticket(id=1)")
+        await gateway.approve(paused.run_id)
+        with contextlib.closing(sqlite3.connect(home / "toolcrib.db", isolation_level=None)) as database:
+            database.execute("CREATE TRIGGER full BEFORE UPDATE ON calls BEGIN SELECT RAISE(FAIL, 'disk full'); END")
+            assert (await gateway.resume(paused.run_id)).error["code"] == "store_unavailable"
+            database.execute("DROP TRIGGER full")
+        assert desk.called("delete_ticket") == []
+        assert (await gateway.resume(paused.run_id)).result == {"deleted": 1}

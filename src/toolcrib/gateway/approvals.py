@@ -1,5 +1,6 @@
 """A person's decisions on the calls that wait. Deciding only records; a call runs when its run resumes."""
 
+import contextlib
 import time
 from collections.abc import Sequence
 from typing import Literal
@@ -74,7 +75,7 @@ async def approve(hub: Hub, by: Caller, record_id: str, *, scope: Scope = "once"
     if scope not in ("once", "run", "always"):
         raise InputError(f"The scope must be once, run or always, not {scope!r}.")
     run, calls = await _decidable(hub, by, record_id, approving=True)
-    accepted = await _accepted_fingerprints(hub, run, calls, force)
+    accepted = await _accepted_fingerprints(hub, by, run, calls, force)
     standing = [] if scope == "once" else _grants(hub, by, run, calls, accepted, scope)
     values = {"state": "approved", "decided_by": by.name, "decided": time.time()}
 
@@ -124,12 +125,14 @@ async def _decidable(hub: Hub, by: Caller, record_id: str, *, approving: bool) -
     return run, waiting
 
 
-async def _accepted_fingerprints(hub: Hub, run: RunRecord, calls: Sequence[CallRecord], force: bool) -> dict[str, str]:
+async def _accepted_fingerprints(
+    hub: Hub, by: Caller, run: RunRecord, calls: Sequence[CallRecord], force: bool
+) -> dict[str, str]:
     """Refuse if a connector has changed since the call was made or, when forced, give what each has become."""
     accepted: dict[str, str] = {}
     embedded = redacted(run.payload).get("embedded", ())
     try:
-        async with hub_of(hub, run.id) as origin:
+        async with hub_of(hub, run.id) if by.operator else contextlib.nullcontext(hub) as origin:
             view = origin.fleet.view(None)
             for call in calls:
                 section = view.section(call.path.partition(".")[0])

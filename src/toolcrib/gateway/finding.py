@@ -9,6 +9,7 @@ from toolcrib.errors import StoreError, UnknownTargetError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.links import STALE_SECONDS
+from toolcrib.gateway.sending import connected, patience_for
 from toolcrib.gateway.views import View
 from toolcrib.listing import Json, Safety
 
@@ -71,8 +72,9 @@ async def describe(hub: Hub, caller: Caller, target: str, language: str) -> Desc
     view = await hub.settled_view(caller)
     name = target.partition("#")[0] if isinstance(target, str) else ""
     section = view.section(name) or (parts[0] if (parts := view.split(name)) else None)
-    if section and section.inventory is None and section.link.error:
-        raise section.link.error.with_traceback(None)
+    if section and section.inventory is None:
+        await connected(section.link, patience_for(section.link, hub.limits.call_seconds))
+        view = hub.view(caller)
     try:
         if section is None and (tools := [tool for tool in view.catalog.tools if tool.method == name]):
             section = view.section(tools[0].connector)

@@ -39,7 +39,7 @@ class Fleet:
         self._snippets: Sequence[Snippet] = ()
         self._views: dict[str | None, View] = {}
         self._sections: dict[tuple[str | None, str], Section] = {}
-        self._patience_ends: float | None = None
+        self._patience_ends = 0.0
         self._retiring = Tasks()
 
     async def configure(self, config: Config, members: Sequence[Member], around: Surroundings) -> None:
@@ -59,7 +59,7 @@ class Fleet:
         for name, old in self.links.items():
             if links.get(name) is not old:
                 self._retiring.start(old.close(patience=config.limits.call_seconds))
-        self._config, self.links, self._patience_ends = config, links, None
+        self._config, self.links = config, links
         self._sections = {key: each for key, each in self._sections.items() if links.get(key[1]) is each.link}
         self.changed()
 
@@ -89,18 +89,22 @@ class Fleet:
         return self._views[profile]
 
     def list_unlisted(self) -> set[asyncio.Task[None]]:
-        return {link.refresh() for link in self.links.values() if link.status == "starting"}
+        starting = [link for link in self.links.values() if link.status == "starting"]
+        for link in starting:
+            if not link.listing_now:
+                link.refresh().add_done_callback(self._renew_patience)
+                self._renew_patience()
+        return {link.refresh() for link in starting}
 
     async def settle(self) -> None:
-        """Wait for connectors that were never listed, but only while they keep answering, and only once."""
+        """Wait for connectors that were never listed, but only while one or another keeps answering."""
         waiting = self.list_unlisted()
-        if waiting and self._patience_ends is None:
-            some_listed = any(link.inventory for link in self.links.values())
-            self._patience_ends = time.monotonic() + (_NEXT_LISTING_SECONDS if some_listed else _FIRST_LISTING_SECONDS)
-        while waiting and (left := (self._patience_ends or 0) - time.monotonic()) > 0:
-            done, waiting = await asyncio.wait(waiting, timeout=left, return_when=asyncio.FIRST_COMPLETED)
-            if done and any(link.inventory for link in self.links.values()):
-                self._patience_ends = time.monotonic() + _NEXT_LISTING_SECONDS
+        while waiting and (left := self._patience_ends - time.monotonic()) > 0:
+            _, waiting = await asyncio.wait(waiting, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+
+    def _renew_patience(self, _listed: object = None) -> None:
+        some_listed = any(link.inventory for link in self.links.values())
+        self._patience_ends = time.monotonic() + (_NEXT_LISTING_SECONDS if some_listed else _FIRST_LISTING_SECONDS)
 
     async def close(self) -> None:
         await asyncio.gather(*(link.close() for link in self.links.values()), self._retiring.settle())

@@ -28,7 +28,9 @@ async def hub_of(hub: Hub, record_id: str) -> AsyncIterator[Hub]:
     run, _ = await locate(hub.store, record_id)
     source, own = source_of(run), hub.source
     same_place = (source.directory, source.profile, source.target) == (own.directory, own.profile, own.target)
-    if source.bare or (same_place and (source.target or source.config == hub.config.path)):
+    # A run from another machine has no config here. Fingerprints still say whether these connectors will do.
+    elsewhere = source.config is not None and not source.config.exists()
+    if source.bare or elsewhere or (same_place and (source.target or source.config == hub.config.path)):
         yield hub
     else:
         async with Hub.open(source, hub.home, store_of=hub.config) as other:

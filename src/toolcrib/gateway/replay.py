@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from toolcrib.errors import ToolcribError
+from toolcrib.errors import StoreError, ToolcribError
 from toolcrib.gateway.run import Paused, Run, RunEnded, Step, digest_of, diverged
 from toolcrib.sandbox.base import SLEEP, Reply, Request, Session, Waiting
 
@@ -84,4 +84,6 @@ class Player:
             error.details.setdefault("line", request.line)
             raise
         except ToolcribError as error:
+            if self._run.resumed and isinstance(error, StoreError):
+                raise  # Told to the script, a passing outage would use up the run and its approvals.
             return Reply(request.id, error=error.to_dict())

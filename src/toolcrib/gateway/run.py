@@ -79,6 +79,7 @@ class Run:
         self.calls: dict[str, CallRecord] = {}
         """By key; of several, the latest."""
         self.tasks = Tasks()
+        self.resumed = False
         self.overruled = False
         """A person accepted that its connectors have changed."""
         self.tape: dict[str, deque[Step]] = defaultdict(deque)
@@ -113,7 +114,7 @@ class Run:
         return cls(hub, caller, channel, record, {"seed": int.from_bytes(os.urandom(6)), **details})
 
     def restore(self, calls: Sequence[CallRecord], steps: Sequence[str]) -> None:
-        self._in_store = True
+        self._in_store = self.resumed = True
         self._numbered, self._stored_steps = len(calls), len(steps)
         self.calls = {call.key: call for call in calls}
         for sealed in steps:
@@ -184,11 +185,15 @@ class Run:
     async def start(self, call: CallRecord, **details: Any) -> None:
         """Store a call as running, durably. Only once this returns may it be sent."""
         async with self._storing:
-            call.started = time.time()
+            waiting, call.started = call.state, time.time()
             self.update(call, "running", **details)
             try:
                 await self._store(starting=call.id)
             except BaseException as error:
+                if self.resumed and isinstance(error, StoreError):  # It keeps its approval for the next resume.
+                    call.state = waiting
+                    del self._dirty[call.id]
+                    raise
                 cause = error.to_dict() if isinstance(error, ToolcribError) else {"code": "cancelled"}
                 self.update(call, "failed", error={**cause, "sent": False})
                 raise
@@ -200,7 +205,7 @@ class Run:
             try:
                 await self.commit()
             except StoreError:
-                if self.record.status in OPEN_RUNS:
+                if self.record.status == "paused":
                     raise
             else:
                 self.hub.recorder.release(self._holder)

@@ -21,7 +21,7 @@ from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.undo import undo
 from toolcrib.listing import Json
 from toolcrib.store import queries
-from toolcrib.store.records import RunStatus
+from toolcrib.store.records import OPEN_RUNS, RunStatus
 
 log = logging.getLogger(__name__)
 
@@ -156,13 +156,17 @@ async def _turn(run: Run) -> Ending:
     except Exception as error:
         await run.tasks.cancel()
         ending.failure = _unforeseen(error, hub, timed_out=clock.expired())
+    if ending.failure is None:
+        try:
+            ending.whole = await _finish(run, status, fields, logs)
+        except StoreError as error:  # A pause that is not stored cannot be approved.
+            ending.failure = error
+    if run.resumed and isinstance(ending.failure, StoreError):
+        advice = StoreError(f"{ending.failure.message} The run keeps its approvals: resume it again.")
+        ending.whole = {**await _finish(run, "interrupted", {}, logs), "status": "error", **_failed(run, advice)}
+        return ending
     if ending.failure:
-        status, fields = "error", _failed(run, ending.failure)
-    try:
-        ending.whole = await _finish(run, status, fields, logs)
-    except StoreError as error:  # A pause that is not stored cannot be approved.
-        ending.failure = error
-        ending.whole = await _finish(run, "error", _failed(run, error), logs)
+        ending.whole = await _finish(run, "error", _failed(run, ending.failure), logs)
     return await _rolled_back(hub, run.caller, ending) if run.details.get("rollback") else ending
 
 
@@ -193,13 +197,13 @@ def _failed(run: Run, error: ToolcribError) -> Json:
 
 async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) -> Json:
     hub, record = run.hub, run.record
-    paused = status == "paused"
+    paused, over = status == "paused", status not in OPEN_RUNS
     if paused:
         waiting = [call for call in run.calls.values() if call.state == "pending"]
         pending = [resuming.pending_entry(call, run.details_of(call)) for call in waiting]
         fields = {"pending": pending, "message": pause_message(hub, run.id, pending)}
         run.details["waiting"] = [call.id for call in waiting]
-    else:
+    elif over:
         run.details |= fields
         if record.kind == "call":  # Its call's own record has them.
             run.details["arguments"] = None
@@ -207,8 +211,8 @@ async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) ->
                 run.details["result"] = cut(fields["result"], _KEPT_CALL_CHARS)
     run.details["logs"] = logs
     record.status, record.error = status, fields.get("error", {}).get("code")
-    record.expires = time.time() + hub.limits.approval_seconds if paused else None
-    record.ended = None if paused else time.time()
+    record.expires = None if over else time.time() + hub.limits.approval_seconds
+    record.ended = time.time() if over else None
     # The rest of a result that is cut may be asked for at once, and of another replica.
     cap = hub.limits.output_chars // 2
     await run.release(durably=paused or (record.kind == "script" and rough_size(fields.get("result"), cap) > cap))

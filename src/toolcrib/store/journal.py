@@ -57,6 +57,8 @@ def _save_more(connection: Connection, batch: Batch) -> None:
         chain.record(connection, runs, [batch.run])
     chain.record(connection, calls, moves)
     upsert(connection, steps, batch.steps)
+    if batch.run["status"] != "running":
+        _doubt_running_calls(connection, run_id)  # Left by a commit that went through although it seemed to fail.
     if batch.run["status"] not in OPEN_RUNS:
         _close(connection, run_id, "cancelled")
 
@@ -106,6 +108,11 @@ def _close(connection: Connection, run_id: str, state: str) -> None:
     connection.execute(delete(steps).where(steps.c.run_id == run_id))
 
 
+def _doubt_running_calls(connection: Connection, run_id: str) -> None:
+    for call_id in _calls_in(connection, run_id, ["running"]):
+        chain.change(connection, calls, call_id, state="unknown")
+
+
 def _calls_in(connection: Connection, run_id: str, states: Sequence[str]) -> list[str]:
     rows = connection.execute(select(calls.c.id, calls.c.state).where(calls.c.run_id == run_id))
     return [row.id for row in rows if row.state in states]
@@ -116,8 +123,7 @@ def abandon(connection: Connection, run_id: str, holder: str | None, expires: fl
     run = queries.run(connection, run_id, payload=False)
     if run is None or run.status != "running" or run.holder != holder:
         return
-    for call_id in _calls_in(connection, run_id, ["running"]):
-        chain.change(connection, calls, call_id, state="unknown")
+    _doubt_running_calls(connection, run_id)
     chain.change(connection, runs, run_id, status="interrupted", holder=None, expires=expires)
     if run.kind == "undo":
         # An undo compares with the live state before it writes, so trying again is safe.
