@@ -1,0 +1,75 @@
+"""`toolcrib demo`: the whole story, on a bundled example server and in a scratch home."""
+
+import asyncio
+import contextlib
+import itertools
+
+import click
+
+from toolcrib.cli.output import interactive, say
+from toolcrib.demo.stage import Stage, open_stage
+from toolcrib.demo.story import Line, leave_one_waiting, story
+
+_VOICES = {
+    "model": ("model", "cyan"),
+    "gateway": ("toolcrib", None),
+    "waiting": ("toolcrib", "yellow"),
+    "person": ("person", "green"),
+}
+
+
+@click.command("demo")
+@click.option("--console", is_flag=True, help="Then open the web console, with a call waiting for you.")
+def demo_command(console: bool) -> None:
+    """See the whole story on a bundled example server. It needs no network, and leaves your own state alone."""
+    say("toolcrib demo", bold=True)
+    say("A real MCP client, a gateway, and a ticket desk that gives no safety hints. The model's lines are scripted.")
+    if console:
+        from toolcrib.cli.session import run_until_signalled
+
+        run_until_signalled(_play(console=True))
+    else:
+        asyncio.run(_play(console=False))
+
+
+async def _play(*, console: bool) -> None:
+    steps = itertools.count(1)
+    async with open_stage() as stage:
+        async for line in story(stage):
+            if line.voice == "heading":
+                say(f"\n{next(steps)}. {line.text}", bold=True)
+            else:
+                _show(line)
+        if console:
+            await _open_console(stage)
+            return
+    say("\nNext: `toolcrib scan --config YOUR_CLIENTS_FILE` classes your own tools, and `toolcrib init` moves them in.")
+
+
+def _show(line: Line) -> None:
+    speaker, colour = _VOICES[line.voice]
+    for name, text in itertools.zip_longest([speaker], line.text.splitlines(), fillvalue=""):
+        say(f"   {name:<9} {text}", fg=colour)
+
+
+async def _open_console(stage: Stage) -> None:
+    from toolcrib.gateway.callers import Source
+    from toolcrib.gateway.hub import Hub
+    from toolcrib.serve.console import serve_console
+
+    run_id = (await leave_one_waiting(stage))["runId"]
+    say("\nOne more delete waits for you in the console. Ctrl-C ends the demo.", bold=True)
+    async with Hub.open(Source(stage.home.state_dir, stage.home.config_file), stage.home, lasting=True) as hub:
+        resuming = asyncio.create_task(_resume_when_decided(stage, run_id))
+        try:
+            await serve_console(hub, port=0, open_browser=interactive())
+        finally:
+            resuming.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await resuming
+
+
+async def _resume_when_decided(stage: Stage, run_id: str) -> None:
+    while (outcome := await stage.execute(None, resume=run_id))["status"] == "paused":
+        pass  # Each resume waits a while for the decision.
+    _show(Line("gateway", outcome["error"]["message"] if "error" in outcome else f"completed: {outcome['result']}"))
