@@ -1,0 +1,81 @@
+"""The calls that wait for a person, and the decisions on them."""
+
+import contextlib
+from collections.abc import Sequence
+from itertools import islice
+
+from starlette.responses import JSONResponse, Response
+
+from toolcrib.errors import InputError, NotFoundError, ToolcribError
+from toolcrib.gateway import approvals, history, runs
+from toolcrib.gateway.approvals import Scope
+from toolcrib.listing import Json
+from toolcrib.serve.console.rendering import whole_json
+from toolcrib.serve.console.visits import Visit, redirect
+
+SHOWN_RUNS = 25
+_SCOPES: dict[str, Scope] = {"approve": "once", "allow-run": "run", "allow": "always"}
+
+
+async def front(visit: Visit) -> Response:
+    return redirect("/approvals" if await approvals.pending(visit.hub, visit.caller) else "/tools")
+
+
+async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
+    waiting: dict[str, list[Json]] = {}
+    for call in await approvals.pending(visit.hub, visit.caller):
+        waiting.setdefault(call["runId"], []).append(call)
+    groups = list(islice(waiting.values(), SHOWN_RUNS))
+    return await visit.page("approvals.html", problem=problem, groups=groups, unseen=len(waiting) - len(groups))
+
+
+async def summary(visit: Visit) -> Response:
+    """What every open page asks for, again and again."""
+    waiting = await approvals.pending(visit.hub, visit.caller)
+    return JSONResponse({"waiting": [{"id": call["id"], "path": call["path"]} for call in waiting]})
+
+
+async def whole_call(visit: Visit) -> Response:
+    """A reviewer may read a call while it waits for them, and its own caller at any time."""
+    call_id = visit.asked("id")
+    for call in await approvals.waiting_in(visit.hub, visit.caller, call_id):
+        if call["id"] == call_id:
+            return await whole_json(call)
+    _, record = await history.find(visit.hub, visit.caller, call_id)
+    if record is None:
+        raise history.not_found(call_id)
+    return await whole_json(history.show_call(record))
+
+
+async def decide(visit: Visit) -> Response:
+    decision = visit.sent("decision")
+    try:
+        decided = await _record(visit, decision, visit.form.getlist("call"))
+    except ToolcribError as error:
+        return await show(visit, error)
+    run_id = decided[0]["runId"]
+    if await _resume_if_ours(visit, run_id) or visit.sent("from") == "run":
+        return redirect(f"/runs/{run_id}")
+    return redirect("/approvals", did=decision, run=run_id)
+
+
+async def _record(visit: Visit, decision: str, call_ids: Sequence[str]) -> list[Json]:
+    """By call and never by run, which may by now hold calls that the person has not seen."""
+    if decision not in (*_SCOPES, "deny") or not call_ids or not all(each.startswith("call_") for each in call_ids):
+        raise InputError("The form names no call or no decision. Reload the page, and decide again.")
+    hub, by, decided = visit.hub, visit.caller, []
+    for call_id in call_ids:
+        if decision == "deny":
+            decided += await approvals.deny(hub, by, call_id, reason=visit.sent("reason"))
+        else:
+            force = bool(visit.sent("force"))
+            decided += await approvals.approve(hub, by, call_id, scope=_SCOPES[decision], force=force)
+    return decided
+
+
+async def _resume_if_ours(visit: Visit, run_id: str) -> bool:
+    if run_id in visit.console.started:
+        with contextlib.suppress(NotFoundError):  # It is another person's, who resumes it from its page.
+            await runs.resume(visit.hub, visit.caller, run_id)
+            return True
+    return False

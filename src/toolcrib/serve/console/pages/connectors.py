@@ -1,0 +1,77 @@
+"""Each connector's health and what about it needs a person, and the standing approvals."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Sequence
+
+from starlette.responses import Response
+
+from toolcrib.config import identity_advice
+from toolcrib.errors import ConflictError, InputError, ToolcribError
+from toolcrib.gateway import grants, scanning
+from toolcrib.gateway.links import Link
+from toolcrib.gateway.views import Section, View
+from toolcrib.listing import Json
+from toolcrib.serve.console.visits import Visit, redirect
+from toolcrib.text import timestamp
+
+
+async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
+    view = await visit.hub.settled_view(visit.caller)
+    report = await asyncio.to_thread(scanning.report, visit.hub, view, check_schemas=False)
+    sections = view.sections.values()
+    connectors = [each | _about(section) for each, section in zip(report["connectors"], sections, strict=True)]
+    return await visit.page(
+        "connectors.html",
+        problem=problem,
+        connectors=sorted(connectors, key=lambda each: not each.keys() & {"error", "changes"}),
+        notices=report["notices"],
+        grants=await grants.standing(visit.hub, visit.caller),
+    )
+
+
+def _about(section: Section) -> Json:
+    link, tools = section.link, section.members.values()
+    missing = {name for tool in tools for name in section.entry(tool.method).missing_identities}
+    return {
+        "namespace": section.namespace,
+        "description": link.config.description,
+        "live": link.live,
+        "listed": timestamp(link.inventory.listed) if link.inventory else None,
+        "safeties": [tool.safety for tool in tools],
+        "demoted": [tool for tool in tools if tool.verdict.demoted],
+        "missing": {name: identity_advice(link.declared, name) for name in sorted(missing)},
+        "errors": [(timestamp(moment), message) for moment, message in reversed(link.recent_errors)],
+        "digest": _digest(scanning.changes_of(link)),
+    }
+
+
+def _digest(changes: Sequence[Json]) -> str:
+    return hashlib.sha256(json.dumps(changes).encode()).hexdigest()
+
+
+async def act(visit: Visit) -> Response:
+    action, view = visit.sent("action"), visit.hub.view(visit.caller)
+    try:
+        if action == "revoke":
+            await grants.revoke(visit.hub, visit.caller, visit.sent("grant"))
+        elif action == "check":
+            await scanning.list_live([_named(visit, view)])
+        elif action == "accept":
+            await _accept(visit, _named(visit, view))
+        else:
+            raise InputError("The form names no action. Reload the page, and try again.")
+    except ToolcribError as error:
+        return await show(visit, error)
+    return redirect("/connectors", did=action)
+
+
+def _named(visit: Visit, view: View) -> Link:
+    return scanning.link_named(view, visit.sent("connector"))
+
+
+async def _accept(visit: Visit, link: Link) -> None:
+    if visit.sent("digest") != _digest(scanning.changes_of(link)):
+        raise ConflictError(f"{link.name} has changed again since that page was shown. Review it once more.")
+    await scanning.accept(visit.hub, visit.caller, link)

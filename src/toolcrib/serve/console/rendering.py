@@ -1,0 +1,96 @@
+"""Templates, in which every value is escaped and has its control and direction characters spelled out."""
+
+import asyncio
+import functools
+import hashlib
+import json
+import re
+from datetime import datetime
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from markupsafe import Markup, escape
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+
+from toolcrib.serve.console import diffs
+from toolcrib.text import counted, printable
+
+ASSET_TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
+SHOWN_CHARS = 20_000
+"""Of one value on a page. A longer one is cut there, with a link to all of it."""
+_NOT_ASCII = re.compile(r"[^\x00-\x7e]")
+
+
+async def html(template: str, status: int, **values: Any) -> Response:
+    # In a thread, as a long diff must not hold up the agents that this process also serves.
+    text = await asyncio.to_thread(lambda: _environment().get_template(template).render(values))
+    return HTMLResponse(text.encode(errors="replace"), status)
+
+
+@functools.cache
+def asset(name: str) -> bytes:
+    return files(__package__).joinpath("static", name).read_bytes()
+
+
+async def whole_json(value: Any) -> Response:
+    """Nothing cut. Characters that could hide or reorder text become JSON's own escapes."""
+
+    def spelled() -> str:
+        return _NOT_ASCII.sub(_json_escape, _indented(value))
+
+    return PlainTextResponse(await asyncio.to_thread(spelled))
+
+
+def _json_escape(match: re.Match[str]) -> str:
+    return match[0] if printable(match[0]) == match[0] else json.dumps(match[0])[1:-1]
+
+
+def _indented(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+@functools.cache
+def _asset_url(name: str) -> str:
+    return f"/static/{name}?v={hashlib.sha256(asset(name)).hexdigest()[:10]}"
+
+
+def _visible(value: Any) -> Any:
+    if value is None:
+        return ""
+    return value if isinstance(value, Markup) else printable(str(value), keep="\n\t")
+
+
+def _compact_json(value: Any) -> str:
+    line = json.dumps(value, ensure_ascii=False)
+    return line if len(line) <= 72 else _indented(value)
+
+
+def _duration(milliseconds: float) -> str:
+    return f"{milliseconds / 1000:,.1f} s" if milliseconds >= 1000 else f"{max(milliseconds, 1):.0f} ms"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(asset_url=_asset_url, compare=diffs.compare, SHOWN_CHARS=SHOWN_CHARS)
+    environment.filters.update(
+        counted=counted,
+        duration=_duration,
+        json=_compact_json,
+        line=printable,
+        number="{:,}".format,
+        segment=lambda text: quote(text, safe="", errors="replace"),
+        # What a person typed goes back into its field as it was, since they will send it again.
+        typed=escape,
+        utc=lambda stamp: datetime.fromisoformat(stamp).strftime("%Y-%m-%d %H:%M UTC"),
+    )
+    return environment

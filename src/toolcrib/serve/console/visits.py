@@ -1,0 +1,106 @@
+"""One request to the console: who makes it, what they sent, and the ways to answer."""
+
+import contextlib
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+from starlette.datastructures import ImmutableMultiDict
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from toolcrib.errors import InputError, LimitError, ToolcribError
+from toolcrib.gateway.callers import Caller
+from toolcrib.gateway.consoles import store_mark
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.origins import hub_of
+from toolcrib.serve.console import sessions
+from toolcrib.serve.console.rendering import html
+from toolcrib.serve.console.sessions import Session
+from toolcrib.serve.http.auth import Authenticator
+from toolcrib.serve.http.replies import status_of
+
+Form = ImmutableMultiDict[str, str]
+
+MAX_FIELDS = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Console:
+    hub: Hub
+    local: bool
+    authenticator: Authenticator
+    started: deque[str] = field(default_factory=lambda: deque(maxlen=1_000))
+    """The latest runs that paused here. No agent waits to resume them, so a decision does."""
+
+    @property
+    def cookie(self) -> str:
+        """Its name. Browsers share cookies between ports, where the consoles of other stores may be."""
+        return f"toolcrib-{store_mark(self.hub)}"
+
+    async def session_of(self, request: Request) -> Session | None:
+        return await sessions.find(self.hub, request.cookies.get(self.cookie))
+
+    def origin_of(self, record_id: str) -> contextlib.AbstractAsyncContextManager[Hub]:
+        """On one machine a run may be another gateway's, whereas replicas all have the same connectors."""
+        return hub_of(self.hub, record_id) if self.local else contextlib.nullcontext(self.hub)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    console: Console
+    request: Request
+    session: Session
+    form: Form
+
+    @property
+    def hub(self) -> Hub:
+        return self.console.hub
+
+    @property
+    def caller(self) -> Caller:
+        return self.session.caller
+
+    def asked(self, name: str) -> str:
+        """A parameter of the address, from its path or its query."""
+        return str(self.request.path_params.get(name) or self.request.query_params.get(name, ""))
+
+    @property
+    def offset(self) -> int:
+        text = self.asked("offset")
+        return int(text) if re.fullmatch("[0-9]{1,9}", text) else 0
+
+    def link(self, **changes: object) -> str:
+        """This page with some of its query changed, and from its first row unless told otherwise."""
+        query = {**self.request.query_params, "offset": None, **changes}
+        return "?" + urlencode({name: value for name, value in query.items() if value}, errors="replace")
+
+    def sent(self, name: str) -> str:
+        return self.form.get(name, "")
+
+    async def page(self, template: str, *, problem: ToolcribError | None = None, **values: Any) -> Response:
+        """`problem` is why the form that leads back to this page was refused."""
+        return await html(template, status_of(problem) if problem else 200, visit=self, problem=problem, **values)
+
+
+def redirect(path: str, **query: str) -> Response:
+    return RedirectResponse(f"{path}?{urlencode(query)}" if query else path, 303)
+
+
+async def read_form(request: Request, limit: int) -> Form:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise LimitError(
+                f"The form is larger than the limit of {limit:,} bytes. Use the command line for it.",
+                code="request_too_large",
+            )
+    try:
+        fields = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
+    except ValueError:
+        raise InputError(f"The form is not UTF-8, or has over {MAX_FIELDS:,} fields. Reload the page.") from None
+    # Browsers send every line break as CRLF, whatever was typed.
+    return ImmutableMultiDict([(name, value.replace("\r\n", "\n")) for name, value in fields])
