@@ -71,7 +71,8 @@ async def test_calls_really_run_in_parallel_and_one_failure_loses_no_other(run, 
 
     desk.add("get_share", meet)
     outcome = await run(
-        "import asyncio\nfound = await asyncio.gather(*[desk.get_share(n=n) for n in (1, 0, 2)], return_exceptions=True)"
+        "import asyncio\n"
+        "found = await asyncio.gather(*[desk.get_share(n=n) for n in (1, 0, 2)], return_exceptions=True)"
         "\n[None if isinstance(each, Exception) else each for each in found]",
         "(await Promise.allSettled([1, 0, 2].map(n => desk.get_share({n})))).map(each => each.value ?? null)",
     )
