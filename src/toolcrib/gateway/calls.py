@@ -253,13 +253,19 @@ class _Call:
             await self._run.commit()
 
     async def _send(self, *, is_read: bool) -> Answer:
+        with self._run.hub.observer.call(self._entry.tool) as traceparent:
+            return await self._answer(is_read, traceparent)
+
+    async def _answer(self, is_read: bool, traceparent: str | None) -> Answer:
         run, entry = self._run, self._entry
 
         async def nested(name: str, given: Json) -> Any:
             return await self._nested(name, given, may_pause=is_read and self._ask.may_pause)
 
         try:
-            result = await send(run, entry, self._arguments, self._patience, is_read=is_read, nested=nested)
+            result = await send(
+                run, entry, self._arguments, self._patience, is_read=is_read, nested=nested, traceparent=traceparent
+            )
         except ToolcribError as error:
             error.args = (message := run.hub.vault.scrub(error.message),)
             error.message = message

@@ -18,6 +18,7 @@ from toolcrib.gateway.callers import Caller, Source
 from toolcrib.gateway.fleet import Fleet, Member
 from toolcrib.gateway.learning import Shapes
 from toolcrib.gateway.links import Surroundings
+from toolcrib.gateway.observing import Observer
 from toolcrib.gateway.recorded import RecordedConnector, read_catalog
 from toolcrib.gateway.recorder import Recorder
 from toolcrib.gateway.tasks import Tasks
@@ -48,6 +49,7 @@ class Hub:
         self.recorder = Recorder(store)
         self.shapes = Shapes(store)
         self.runs = Tasks()
+        self.observer = Observer()
         self.entity_locks: dict[str, asyncio.Future[None]] = {}
         self.config_error: str | None = None
         """Why the last edit of the config was not taken up."""

@@ -135,6 +135,11 @@ async def _apart(hub: Hub, turn: Coroutine[Any, Any, T]) -> T:
 
 
 async def _turn(run: Run) -> Ending:
+    with run.hub.observer.turn(run.record, run.channel.traceparent):
+        return await _play(run)
+
+
+async def _play(run: Run) -> Ending:
     hub = run.hub
     logs: list[str] = []
     status: RunStatus
@@ -162,7 +167,7 @@ async def _turn(run: Run) -> Ending:
         except StoreError as error:  # A pause that is not stored cannot be approved.
             ending.failure = error
     if run.resumed and isinstance(ending.failure, StoreError):
-        advice = StoreError(f"{ending.failure.message} The run keeps its approvals: resume it again.")
+        advice = StoreError(f"{ending.failure.message} The run keeps its approvals: resume it again.", resumable=True)
         ending.whole = {**await _finish(run, "interrupted", {}, logs), "status": "error", **_failed(run, advice)}
         return ending
     if ending.failure:

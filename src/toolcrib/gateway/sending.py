@@ -71,7 +71,16 @@ class Clock:
             self.timeout.reschedule(None if seconds is None else asyncio.get_running_loop().time() + seconds)
 
 
-async def send(run: Run, entry: Entry, arguments: Json, patience: Patience, *, is_read: bool, nested: Nested) -> Json:
+async def send(
+    run: Run,
+    entry: Entry,
+    arguments: Json,
+    patience: Patience,
+    *,
+    is_read: bool,
+    nested: Nested,
+    traceparent: str | None = None,
+) -> Json:
     """The MCP result. Raises `Paused` if a call that a Python tool made in turn waits for a person."""
     link, paused = entry.link, False
     clock = Clock(patience, run.channel)
@@ -86,7 +95,7 @@ async def send(run: Run, entry: Entry, arguments: Json, patience: Patience, *, i
         raise asyncio.CancelledError  # The one thing that a tool's own `except Exception` lets through.
 
     context = CallContext(
-        is_read, clock.progress, clock.elicit, binding, run.id, run.caller.name, run.channel.traceparent
+        is_read, clock.progress, clock.elicit, binding, run.id, run.caller.name, traceparent or run.channel.traceparent
     )
     if not (link.live and link.connector):
         raise ConnectorError(f"{link.name} went away just before {entry.tool.path} was sent. Call it again.")

@@ -1,9 +1,10 @@
 """From a bearer token to the caller that it stands for."""
 
+import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from toolcrib.errors import StoreError
 from toolcrib.gateway.callers import Caller
@@ -14,9 +15,12 @@ from toolcrib.store.tokens import TokenRecord
 if TYPE_CHECKING:
     from toolcrib.serve.http.provider import Provider
 
+T = TypeVar("T")
+
 MAX_BEARER_CHARS = 16_384
 OUTAGE_SECONDS = 300
 """How long after its last check a token is still believed while the store is away, so that reads go on."""
+_STORE_SECONDS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +50,7 @@ class Authenticator:
     async def _minted(self, secret: str) -> Credential | None:
         key = tokens.digest(secret)
         try:
-            token = await self._hub.store.read(tokens.find, secret)
+            token = await promptly(self._hub.store.read(tokens.find, secret))
         except StoreError:
             if key not in self._checked or time.monotonic() > self._checked[key][0] + OUTAGE_SECONDS:
                 raise
@@ -68,6 +72,15 @@ class Authenticator:
             self._provider = Provider(settings)
         claims = await self._provider.check(bearer)
         return claims and Credential(_caller(f"jwt:{claims.name}", claims.roles, claims.profile), claims.expires)
+
+
+async def promptly(reading: Awaitable[T]) -> T:
+    """For reads on behalf of strangers, who are not told the database's own words. One that hangs counts as away."""
+    try:
+        async with asyncio.timeout(_STORE_SECONDS):
+            return await reading
+    except (StoreError, TimeoutError):
+        raise StoreError("The database is unavailable. No write is sent until it is back; try again shortly.") from None
 
 
 def _caller(name: str, roles: Iterable[str], profile: str | None) -> Caller:

@@ -1,6 +1,5 @@
 """Every route of `serve --http`, and the guard that each stands behind."""
 
-import asyncio
 import contextlib
 import logging
 import time
@@ -19,17 +18,17 @@ from toolcrib.errors import InputError, NotFoundError, StoreError
 from toolcrib.gateway.hub import Hub
 from toolcrib.serve.http import api
 from toolcrib.serve.http.admission import METADATA_PATH, Admission, base_url, calls_mcp_tool
+from toolcrib.serve.http.auth import promptly
 from toolcrib.serve.http.guards import HostGuard, is_loopback
 from toolcrib.serve.http.operations import RUN_HEADER
 from toolcrib.serve.http.replies import error_reply, json_reply
 from toolcrib.serve.http.server import listen, run_server, url_of
 from toolcrib.serve.http.webhook import announcing
+from toolcrib.serve.telemetry import exporting
 from toolcrib.store import settings
 from toolcrib.text import shorten
 
 log = logging.getLogger("toolcrib.requests")
-
-_READY_SECONDS = 2
 
 
 class Door(Protocol):
@@ -49,7 +48,7 @@ async def serve_http(
         url = url_of(listener)
         hub.console_url = (team.public_url or url).rstrip("/")
         hub.offers_elicitation = True
-        async with mcp_door.http() as mcp, announcing(hub):
+        async with exporting(hub), mcp_door.http() as mcp, announcing(hub):
             routes = Router(_routes(hub, mcp, no_auth), redirect_slashes=False, default=console_app(hub, local=False))
             # Without tokens, a proxy in front must not be able to open it to others.
             app = HostGuard(routes, () if no_auth else _hosts(team, host), _origins(team))
@@ -66,9 +65,9 @@ def _routes(hub: Hub, mcp: ASGIApp, no_auth: bool) -> list[Route]:
 
     async def ready(_request: Request) -> Response:
         try:
-            await asyncio.wait_for(hub.store.read(settings.revision), _READY_SECONDS)
-        except (StoreError, TimeoutError):  # Anyone can ask, so the database's own words stay out of it.
-            return error_reply(StoreError("The database is unavailable. No write is sent until it is back."))
+            await promptly(hub.store.read(settings.revision))
+        except StoreError as error:
+            return error_reply(error)
         return json_reply({"status": "ready"})
 
     async def metadata(request: Request) -> Response:
