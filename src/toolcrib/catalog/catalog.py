@@ -74,7 +74,7 @@ class Catalog:
 
     @cached_property
     def stamp(self) -> str:
-        """Changes when anything does that search or describe shows."""
+        """Changes when anything does that search, describe or discovery shows."""
         digest = hashlib.sha256()
         for part in self._contents():
             digest.update(json.dumps(part, sort_keys=True, default=repr).encode())
@@ -213,12 +213,14 @@ class Catalog:
     def _contents(self) -> Iterator[object]:
         for service in sorted(self._services, key=lambda each: each.name):
             yield [service.name, service.namespace, service.instructions, service.description, service.display_name]
+            yield [service.plugin, service.category, service.builtin, service.identities]
+            yield sorted(service.met_identities)
         for entry in self.entries:
-            yield (
-                [entry.path, entry.spec.definition, entry.safety, entry.verdict.note]
-                if isinstance(entry, Tool)
-                else entry
-            )
+            if isinstance(entry, Tool):
+                spec = entry.spec
+                yield [entry.path, spec.definition, spec.category, spec.identities, entry.safety, entry.verdict.note]
+            else:
+                yield entry
 
 
 def _checked(text: object, what: str, *, strip: bool = True) -> str:

@@ -1,4 +1,4 @@
-"""What the ranker knows of English: words that say nothing, words that say little, and words that say the same."""
+"""What the catalog knows of English: words that say nothing, say little, name fields, or say the same."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -19,6 +19,34 @@ CHATTER = _words(
     information info details tool tools"""
 )
 """How people phrase a request, apart from what they request."""
+
+FIELD_WORDS = _words("""
+    abstract accepted account action active actor added address after age alias all amount answer archived args
+    arguments article asset assignee at attachment attributes author available avatar average balance base before
+    birthday board body branch by bytes cached capacity caption category cause cc changes channel checksum children city
+    class closed code color columns comment comments commit committer company complete completed condition confidence
+    config contact content context cost count country created creator credit currency current cursor data date day
+    deadline default deleted delta department depth description destination details device diff direction disabled
+    discount display distance domain done draft due duration echo edges elapsed email enabled encoding end engine
+    entities entries entry error errors events exists expires extension extra failed family fields file filename files
+    filter first firstname flag folder format found frequency from full gender genre greeting group handle has hash head
+    headers height hidden history hit host hostname hour href html humidity icon id identifier identity ids index
+    industry info input interval ip is item items job kb key keys kind label labels language last lastname lat latency
+    latitude left length level license limit line link links list locale location locked log login lon longitude
+    markdown match matches max mb mean median merged message messages meta metadata method mime min minute mode model
+    modified month more ms name namespace new next nickname node nodes note notes number offset ok old options order org
+    organization origin os output overview owner page params parent path payload pending percent permission phone pid
+    plan platform point port position postcode prefix pressure previous price priority processed product profile
+    progress project properties protocol provider public published qty quantity query question range rank rate rating
+    raw ready reason received recipient records ref region relations remaining removed reply repo request resource
+    response result results retries revision right role rows rule running saved schema scope score seconds section self
+    sender sent sequence service session settings severity sha side size sku slug snippet sort source speed stage stars
+    start started state stats status stderr stdout step street subject subtotal success sum summary symbol system table
+    tag tags target tax team temp temperature template text tier time timestamp timezone title to token tool topic total
+    truncated ts type tz unit updated uri url usage user username users uuid valid value values verified version
+    visibility volume warning warnings week weight width wind word written x y year z zip zone
+""")
+"""What the fields of records are commonly called."""
 
 SYNONYMS = tuple(
     tuple(group.split())

@@ -1,4 +1,4 @@
-"""A BM25F index. Scores are worked out when it is built, and kept in flat arrays of five bytes a posting."""
+"""A BM25F index. Scores are worked out when it is built, and kept in flat arrays of three to five bytes a posting."""
 
 import math
 from array import array
@@ -47,7 +47,8 @@ class Index:
         """The term of each word that differs from its term."""
         self.terms = sorted(postings)
         self._numbers = {term: number for number, term in enumerate(self.terms)}
-        self._starts, self._docs, self._impacts, self._rarity = array("I", [0]), array("I"), bytearray(), array("f")
+        self._docs = array("H" if self.size <= 1 << 16 else "I")
+        self._starts, self._impacts, self._rarity = array("I", [0]), bytearray(), array("f")
         for term in self.terms:
             self._store(postings.pop(term))
 

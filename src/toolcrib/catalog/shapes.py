@@ -1,6 +1,8 @@
 """Learn the shape of a tool's results: a JSON Schema of structure, which never holds a value.
 
-Keys can be values too. Those that look like data make their object a map, and doubt counts as data.
+Keys can be values too, so one is kept only on evidence that it names a field: it is a common word for one, most of its
+neighbours are, its object mixes kinds of value, or every row of a list has it. The rest make their object a map.
+Coming again in a later result is no evidence, since the same map is often fetched twice.
 """
 
 import re
@@ -9,6 +11,8 @@ from functools import reduce
 from itertools import islice
 from typing import Any
 
+from toolcrib.catalog.english import FIELD_WORDS, SYNONYMS
+from toolcrib.catalog.words import stem
 from toolcrib.listing import Json
 
 MAX_DEPTH = 8
@@ -21,18 +25,8 @@ _FIELD_NAME = re.compile(
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NUMBERED = re.compile(r"[-_]\d+$")
-_FIELD_WORDS = frozenset(
-    """account action active added address after amount args assignee at attributes author base before body branch by
-    category changes children city code color columns comment comments committer config content count country created
-    currency current cursor data date day default deleted description destination details duration edges email enabled
-    end entities entries error errors events failed fields file files first format from group has head headers height
-    href id ids index info input is item items key keys kind label labels language last lat length level limit line link
-    links list location lon max message messages meta metadata method min mode modified name new next nodes note number
-    offset ok old options order output owner page params parent path previous price priority properties query reason
-    records ref relations removed request response result results role rows score self settings size source start state
-    stats status success summary tag tags target text time timestamp timezone title to token total type unit updated uri
-    url user users value values version warnings width x y""".split()  # noqa: SIM905
-)
+_FIELD_PREFIXES = frozenset({"is", "has", "can", "num", "total", "max", "min"})
+_FAMILIAR = frozenset(map(stem, FIELD_WORDS.union(*SYNONYMS)))
 _TYPES = ((bool, "boolean"), (int, "integer"), (float, "number"), (str, "string"), (dict, "object"), (list, "array"))
 
 
@@ -53,14 +47,14 @@ def merge_shapes(old: Json, new: Json) -> Json:
     return options[0] if len(options) == 1 else {"anyOf": options}
 
 
-def _shape(value: Any, depth: int, budget: int) -> Json:
+def _shape(value: Any, depth: int, budget: int, *, is_row: bool = False) -> Json:
     kind = _kind(value)
     if kind not in ("object", "array") or not value or not depth or budget < 1:
         return {"type": kind} if kind else {}
     if kind == "array":
-        return {"type": kind, "items": _common_shape(value, depth, budget)}
+        return {"type": kind, "items": _common_shape(value, depth, budget, are_rows=_are_rows(value))}
     members = dict(islice(value.items(), MAX_FIELDS + 1))
-    fields = _fields(members)
+    fields = _fields(members, is_row)
     if len(fields) > budget:
         return {"type": kind}
     data = [member for key, member in members.items() if key not in fields]
@@ -70,18 +64,18 @@ def _shape(value: Any, depth: int, budget: int) -> Json:
     return _object(shapes, list(fields), _common_shape(data, depth, share) if data else None)
 
 
-def _common_shape(values: list[Any], depth: int, budget: int) -> Json:
+def _common_shape(values: list[Any], depth: int, budget: int, *, are_rows: bool = False) -> Json:
     # A few items seen whole tell more than many seen in part.
     count = max(1, min(len(values), SAMPLED_ITEMS, budget // 100 + 2, budget))
     sample = (values[step * (len(values) - 1) // max(count - 1, 1)] for step in range(count))
-    return _merge_all(_shape(each, depth - 1, budget // count - 1) for each in sample)
+    return _merge_all(_shape(each, depth - 1, budget // count - 1, is_row=are_rows) for each in sample)
 
 
 def _kind(value: Any) -> str:
     return "null" if value is None else next((name for kind, name in _TYPES if isinstance(value, kind)), "")
 
 
-def _fields(members: dict[Any, Any]) -> dict[str, Any]:
+def _fields(members: dict[Any, Any], is_row: bool) -> dict[str, Any]:
     """The members whose keys name a field, and are not data."""
     if len(members) > MAX_FIELDS:
         return {}
@@ -90,7 +84,12 @@ def _fields(members: dict[Any, Any]) -> dict[str, Any]:
     if len(named) < len(members):
         data_kinds = {_kind(member) for key, member in members.items() if key not in named}
         return {key: member for key, member in named.items() if key in familiar or _kind(member) not in data_kinds}
-    return {} if len(familiar) * 4 < len(named) and _are_alike(list(named.values())) else named
+    kinds = {_kind(member).replace("integer", "number") for member in named.values()} - {"null"}
+    # A tally often has a `total` among its names, where a record of texts has no such field.
+    enough = len(named) / 2 if kinds == {"string"} else len(named) * 3 / 4
+    if is_row or len(kinds) > 1 or len(familiar) >= enough:
+        return named
+    return {key: member for key, member in named.items() if key in familiar}
 
 
 def _could_be_field(key: object, member: object) -> bool:
@@ -106,15 +105,16 @@ def _could_be_field(key: object, member: object) -> bool:
 
 
 def _is_familiar(key: str) -> bool:
-    return any(word.lower() in _FIELD_WORDS for word in _WORD.findall(key))
+    """By its last word, so that `user_id` is and `user_alice` is not."""
+    words = [word.lower() for word in _WORD.findall(key)]
+    return stem(words[-1]) in _FAMILIAR or (len(words) > 1 and words[0] in _FIELD_PREFIXES)
 
 
-def _are_alike(values: list[Any]) -> bool:
-    """Whether values are so many and so similar that their keys are more likely data than fields."""
-    first = values[0]
-    if isinstance(first, dict) and 0 < len(first) <= MAX_FIELDS:
-        return len(values) > 1 and all(isinstance(each, dict) and each.keys() == first.keys() for each in values)
-    return len(values) > 4 and len({_kind(each).replace("integer", "number") for each in values}) == 1
+def _are_rows(items: list[Any]) -> bool:
+    first, *others = items[:SAMPLED_ITEMS]
+    if not others or not isinstance(first, dict) or len(first) > MAX_FIELDS:
+        return False
+    return all(isinstance(each, dict) and each.keys() == first.keys() for each in others)
 
 
 def _merge_alike(old: Json, new: Json) -> Json:

@@ -59,7 +59,9 @@ class Declarations:
         notes = [line for line in description.splitlines() if line.strip()]
         if is_deprecated(tool):
             notes.append("@deprecated")
-        notes.append(f"Safety: {tool.safety}. {shorten(tool.verdict.note, 600)}")
+        # Why a plain read is one changes nothing about how to call it.
+        is_plain = tool.safety == "read" and not tool.verdict.gated_arguments
+        notes.append(f"Safety: {tool.safety}. {'' if is_plain else shorten(tool.verdict.note, 600)}")
         notes += self._declare_output(gives, tool)
         node = self._types.nodes[takes]
         optional = isinstance(node, Object) and not schema.get("required")
@@ -77,7 +79,7 @@ class Declarations:
         if parsed:
             self._types.nodes[name] = Union((node, _PARSED_TEXT)) if isinstance(node, Union) else _PARSED_TEXT
         if parsed or not (root or tool.spec.exact_output):
-            return ["Result: text that holds a JSON object or array arrives parsed; other text is a string."]
+            return ["Result: a JSON object or array arrives parsed, other text as a string."]
         return []
 
     def _says_little(self, node: Node) -> bool:

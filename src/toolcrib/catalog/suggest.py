@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from heapq import nlargest
 
+_MANY = 5_000
 _SHORTLIST = 40
 _LEAST_LIKENESS = 0.6
 
@@ -11,9 +12,9 @@ _LEAST_LIKENESS = 0.6
 def nearest_names(target: str, names: Iterable[str], count: int = 3) -> list[str]:
     """The names most like `target`. A cheap count of shared pieces picks the few that are compared closely."""
     wanted = _plain(target)[:80]
-    step = len(wanted) // 8 + 1
-    pieces = {wanted[start : start + 3] for start in range(0, max(len(wanted) - 2, 1), step)}
     plain: Mapping[str, str] = {name: _plain(name) for name in names}
+    step = len(wanted) // 8 + 1 if len(plain) > _MANY else 1
+    pieces = {wanted[-3:], *(wanted[start : start + 3] for start in range(0, len(wanted) - 2, step))}
     shared = dict.fromkeys(plain, 0)
     for piece in pieces:
         for name in [name for name, text in plain.items() if piece in text]:

@@ -1,10 +1,11 @@
-"""Keeps vectors for the latest catalog, working in the background."""
+"""Keeps vectors for each catalog that is still in use, working in the background."""
 
 import atexit
 import logging
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from toolcrib.catalog import Catalog
 from toolcrib.catalog.fields import MAX_DESCRIPTION, connector_of, name_of
@@ -23,36 +24,36 @@ class Ranker:
         """Why the model cannot be used, once that is known."""
         self._folder = folder
         self._model: Model | None = None
-        self._wanted: Catalog | None = None
-        self._ready: tuple[Catalog, Nearest] | None = None
+        # None until a catalog's vectors are ready. They go when it does, as when a profile's tools change.
+        self._vectors: WeakKeyDictionary[Catalog, Nearest | None] = WeakKeyDictionary()
         self._working = False
         self._closed = False
         self._changed = threading.Condition()
 
     def prepare(self, catalog: Catalog) -> None:
-        """Start on a catalog's vectors, in place of any earlier catalog's, and return at once."""
+        """Start on a catalog's vectors, and return at once."""
         with self._changed:
-            if self._closed or self.problem or catalog is self._wanted:
+            if self._closed or self.problem or catalog in self._vectors:
                 return
-            self._wanted, self._ready = catalog, None
+            self._vectors[catalog] = None
             if not self._working:
                 self._working = True
                 atexit.register(self.close)  # The runtime may crash if Python exits in mid-inference.
                 threading.Thread(target=self._work, name="toolcrib-vectors", daemon=True).start()
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Whether the latest catalog's vectors are ready, after waiting at most `timeout` seconds."""
+        """Whether every prepared catalog's vectors are ready, after waiting at most `timeout` seconds."""
         with self._changed:
             self._changed.wait_for(lambda: not self._working, timeout)
-            return self._ready is not None
+            return not self._closed and not self.problem and not self._working
 
     def nearest(self, catalog: Catalog) -> Nearest | None:
-        ready = self._ready
-        return ready[1] if ready and ready[0] is catalog else None
+        return self._vectors.get(catalog)
 
     def close(self) -> None:
         with self._changed:
-            self._closed, self._wanted, self._ready = True, None, None
+            self._closed = True
+            self._vectors.clear()
         self.wait(_CLOSE_WAIT)
 
     def _work(self) -> None:
@@ -65,8 +66,9 @@ class Ranker:
 
     def _next(self) -> Catalog | None:
         with self._changed:
-            if self._wanted and not self._ready and not self.problem:
-                return self._wanted
+            waiting = [catalog for catalog, nearest in self._vectors.items() if nearest is None]
+            if waiting and not self.problem:
+                return waiting[-1]  # The older ones may be out of use by the time that this is done.
             self._working = False
             atexit.unregister(self.close)
             self._changed.notify_all()
@@ -82,7 +84,7 @@ class Ranker:
             for entry in catalog.entries
         ]
         vectors = Vectors(self._model, len(texts))
-        finished = vectors.fill(texts, lambda: self._wanted is catalog)
+        finished = vectors.fill(texts, lambda: not self._closed)
         with self._changed:
-            if finished and self._wanted is catalog:
-                self._ready = catalog, vectors.nearest
+            if finished and not self._closed:
+                self._vectors[catalog] = vectors.nearest

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import sqlite3
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 
@@ -50,13 +50,17 @@ class Vectors:
         """SQLite keeps processes apart. A cache that cannot be used costs only time."""
         if not self._caching:
             return []
+        path = None
         try:
             path = cache_folder("vectors") / f"v{FORMAT}-{self._model.fingerprint}.sqlite3"
             with closing(sqlite3.connect(path, timeout=10)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)")
                 return database.execute(statement, values).fetchall()
         except (sqlite3.Error, ToolcribError) as error:
-            logging.getLogger(__name__).warning("Search vectors are not cached: %s", error)
+            logging.getLogger(__name__).warning("Search vectors are not cached: %s", str(error))
+            if path and type(error) is sqlite3.DatabaseError:  # Corrupt, and would stay so.
+                with suppress(OSError):
+                    path.unlink()
             self._caching = False
             return []
 
