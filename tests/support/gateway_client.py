@@ -12,14 +12,30 @@ import json
 import os
 import subprocess
 
+import httpx2
 import tomlkit
 from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp_types import ElicitResult
+from starlette.datastructures import Headers
 
 from tests.support import TOOLCRIB, mock_server
+from toolcrib.gateway.callers import Caller, Source
+from toolcrib.gateway.hub import Hub
+from toolcrib.home import Home
+from toolcrib.serve.http.server import listen, run_server, url_of
+from toolcrib.serve.mcp import McpDoor
 
 MODES = {"legacy": "legacy", "modern": "auto"}
 ERAS = list(MODES)
 META = "io.modelcontextprotocol/"
+CALLERS = {
+    "operator": Caller("operator", operator=True),
+    "ann": Caller("ann"),
+    "bob": Caller("bob"),
+    "reviewer": Caller("reviewer", frozenset({"approver"})),
+    "narrow": Caller("narrow", profile="narrow"),
+}
 
 
 def write_config(folder, settings=None, **specs):
@@ -107,3 +123,64 @@ async def wire(*args, errors=subprocess.DEVNULL):
             raise
         finally:
             await process.wait()
+
+
+class Person:
+    """An elicitation callback that gives these answers in turn: an action, or the content of an acceptance."""
+
+    def __init__(self, *answers):
+        self.answers = list(answers)
+        self.asked = []
+
+    async def __call__(self, _context, params):
+        self.asked.append(params.message)
+        answer = self.answers.pop(0)
+        answer = await answer() if callable(answer) else answer
+        return ElicitResult(action=answer) if isinstance(answer, str) else ElicitResult(action="accept", content=answer)
+
+
+class Served:
+    """The door in this process, which spares a test the cost of a launch. A header names one of `CALLERS`."""
+
+    def __init__(self, hub, url, http):
+        self.hub, self.url, self.http = hub, url, http
+
+    @contextlib.asynccontextmanager
+    async def connect(self, era="legacy", caller="operator", **options):
+        async with (
+            httpx2.AsyncClient(headers={"caller": caller}, verify=False, trust_env=False, timeout=60) as http,
+            Client(streamable_http_client(self.url, http_client=http), mode=MODES[era], **options) as client,
+        ):
+            yield client
+
+    async def post(self, method, headers, **params):
+        """The response, and the JSON-RPC reply in it."""
+        body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        headers = {"accept": "application/json, text/event-stream", **headers}
+        response = await self.http.post(self.url, json=body, headers=headers)
+        return response, json.loads(response.text.rpartition("\ndata: ")[2])
+
+    async def modern(self, method, caller="operator", **params):
+        """The reply to one 2026 request from a client that can show forms."""
+        headers = {"caller": caller, "mcp-protocol-version": "2026-07-28", "mcp-method": method}
+        headers |= {"mcp-name": params["name"]} if "name" in params else {}
+        return (await self.post(method, headers, **params, _meta=envelope(elicitation={})))[1]
+
+
+@contextlib.asynccontextmanager
+async def served(config=None, surface="code", *, catalog=None):
+    source = Source((config or catalog).parent, config, catalog=catalog)
+    async with Hub.open(source, Home.find(), lasting=True) as hub, McpDoor(hub, surface).http() as door:
+
+        async def app(scope, receive, send):
+            await door({**scope, "state": {"caller": CALLERS[Headers(scope=scope)["caller"]]}}, receive, send)
+
+        listener, ready = listen("127.0.0.1", 0), asyncio.Event()
+        serving = asyncio.create_task(run_server(app, listener, ready.set))
+        await ready.wait()
+        try:
+            async with httpx2.AsyncClient(verify=False, trust_env=False, timeout=60) as http:
+                yield Served(hub, url_of(listener), http)
+        finally:
+            serving.cancel()
+            await asyncio.wait([serving])
