@@ -64,8 +64,6 @@ def describe_command(source: Source, target: str, language: str | None, as_json:
         print_json(found.to_dict())
         return
     say(found.types.rstrip("\n"))
-    if found.safety:
-        tell(wrapped(f"{found.path} is {found.safety}. {found.note}", ""), fg=SAFETY_COLOURS[found.safety])
     if found.next:
         tell(
             f"For the rest: {spelled(source, 'describe', found.next, *(['--language', language] if language else []))}"

@@ -1,4 +1,4 @@
-"""How a run or an undo went, for a person. Standard output gets the result alone, so that it can be piped."""
+"""How a run or an undo went, for a person. What it printed and gave goes to standard output, and remarks do not."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _MOST_WRITES_LISTED = 20
 
 def print_outcome(outcome: Json, waiting: Sequence[Json], store: Source) -> None:
     for line in outcome["logs"]:
-        tell(str(line).removesuffix("\n"))
+        say(str(line).removesuffix("\n"))
     if isinstance(result := outcome.get("result"), str):
         say(result.replace("\r\n", "\n").removesuffix("\n"))
     elif result is not None:

@@ -124,7 +124,9 @@ def _say_connectors(source: Source, report: Json) -> None:
         for problem in connector.get("problems", ()):
             say(wrapped(f"Malformed: {problem['name']}: {problem['reason']}", "  "), fg="yellow")
         if "changes" in connector:
-            say(f"  Definitions changed. Review them: {spelled(source, 'accept', connector['name'])}", fg="yellow")
+            server = ", followed by the same URL or -- COMMAND" if source.target else ""
+            review = spelled(source, "accept", connector["name"])
+            say(f"  Definitions changed. Review them with `{review}`{server}.", fg="yellow")
         say()
     _say_summary(source, report)
 

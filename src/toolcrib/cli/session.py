@@ -100,7 +100,7 @@ async def settle(hub: Hub) -> None:
         await hub.fleet.settle()
     for link in links:
         if link.error:
-            warn(link.error.message)
+            warn(f"{link.error.message} `{spelled(hub.source, 'doctor')}` says more.")
         elif link.status == "starting":
             warn(f"{link.name} has not listed its tools yet. `{spelled(hub.source, 'scan')}` waits longer.")
 
