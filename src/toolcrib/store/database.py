@@ -1,6 +1,7 @@
 """Synchronous database work, run off the event loop."""
 
 import asyncio
+import logging
 import sqlite3
 import time
 from collections.abc import Callable
@@ -16,6 +17,8 @@ from toolcrib.errors import ConfigError, StoreError
 from toolcrib.home import Home
 from toolcrib.store import engines, migrations, settings
 from toolcrib.store.tables import VERSION
+
+log = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,6 +42,7 @@ class Store:
         self._writer = ThreadPoolExecutor(1, "toolcrib-store-write")
         self._readers = ThreadPoolExecutor(_READERS, "toolcrib-store-read")
         self._outage: tuple[float, str] = (0, "")
+        self._away = False
 
     @classmethod
     async def open(cls, address: str | None, home: Home) -> Self:
@@ -75,12 +79,21 @@ class Store:
             with self._engine.begin() as connection:
                 if writes:
                     engines.begin_write(connection)
-                return work(connection)
+                result = work(connection)
         except (DBAPIError, PoolTimeoutError, sqlite3.Error) as error:
             message = self._explain(error)
             if time.monotonic() - began > _SLOW_FAILURE_SECONDS:
                 self._outage = (time.monotonic() + _SLOW_FAILURE_SECONDS, message)
+            self._report(away=True, message=message)
             raise StoreError(message) from None
+        self._report(away=False, message="The database is back.")
+        return result
+
+    def _report(self, *, away: bool, message: str) -> None:
+        """Once for each change. A file that cannot be written may still be read, so it would flap."""
+        if self._away != away and not self.file:
+            self._away = away
+            log.warning("%s", message)
 
     def _explain(self, error: Exception) -> str:
         cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")

@@ -16,10 +16,13 @@ from toolcrib.listing import Json
 
 _BUSY_SECONDS = 30
 _WRITE_LOCK = int.from_bytes(b"toolcrib")
-# The timeout frees the lock if its owner's machine vanishes in mid-transaction.
-_LOCK_POSTGRESQL = (
-    f"SELECT set_config('idle_in_transaction_session_timeout', '30s', true), pg_advisory_xact_lock({_WRITE_LOCK})"
-)
+# The timeout frees the lock if its owner's machine vanishes in mid-transaction. With `synchronous_commit` off, a
+# crash could lose the row that keeps a write from being sent twice; its other values all flush, and stay.
+_LOCK_POSTGRESQL = f"""
+SELECT set_config('idle_in_transaction_session_timeout', '10s', true),
+       set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),
+       pg_advisory_xact_lock({_WRITE_LOCK})
+"""
 
 
 def sqlite_engine(path: Path) -> Engine:
@@ -55,10 +58,18 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
 def postgresql_engine(address: str) -> Engine:
     try:
         url = make_url(address).set(drivername="postgresql+psycopg")
-        patience = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+        defaults = {
+            "connect_timeout": 5,
+            "tcp_user_timeout": 15_000,
+            "keepalives_idle": 10,
+            "client_encoding": "utf8",
+            "application_name": "toolcrib",
+        }
         return create_engine(
             url,
-            connect_args={name: value for name, value in patience.items() if name not in url.query},
+            connect_args={name: value for name, value in defaults.items() if name not in url.query},
+            # At a stricter default, a writer would go on seeing the rows from before it got the lock.
+            isolation_level="READ COMMITTED",
             pool_pre_ping=True,
             hide_parameters=True,
         )
