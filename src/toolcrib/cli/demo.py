@@ -62,7 +62,7 @@ async def _open_console(stage: Stage) -> None:
     async with Hub.open(Source(stage.home.state_dir, stage.home.config_file), stage.home, lasting=True) as hub:
         resuming = asyncio.create_task(_resume_when_decided(stage, run_id))
         try:
-            await serve_console(hub, port=0, open_browser=interactive())
+            await serve_console(hub, port=0, open_browser=interactive(), on_ready=say)
         finally:
             resuming.cancel()
             with contextlib.suppress(asyncio.CancelledError):

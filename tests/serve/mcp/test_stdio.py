@@ -44,7 +44,9 @@ def is_gone(pid):
 async def test_one_pipe_takes_both_eras_and_carries_only_protocol(tmp_path):
     sound = {"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}
     tools = [tool("get_sound", result={"content": [sound]}), tool("get_half", text="\ud83d"), "purge", {"name": 7}]
-    config = write_config(tmp_path, desk={"noise": "tick\n", "tools": tools}, broken={"exit_at_start": 3, "stderr": "\x1b[2J"})
+    config = write_config(
+        tmp_path, desk={"noise": "tick\n", "tools": tools}, broken={"exit_at_start": 3, "stderr": "\x1b[2J"}
+    )
     (tmp_path / "noisy.py").write_text(NOISY)
     config.write_text(config.read_text() + '\n[connectors.noisy]\npython = "noisy.py"\n')
     errors = tmp_path / "errors"
