@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from toolcrib.gateway.hub import Hub
 
@@ -20,10 +21,13 @@ def store_mark(hub: Hub) -> str:
 
 
 @contextlib.contextmanager
-def announced(hub: Hub, port: int) -> Iterator[None]:
-    """By a lock, which the system frees if the console is killed. The file's name is all that it says."""
+def announced(hub: Hub, url: str) -> Iterator[None]:
+    """If it is on loopback. By a lock, which the system frees if the console is killed; the file's name says all."""
     from filelock import FileLock
 
+    if url != loopback_url(port := urlsplit(url).port or 80):
+        yield
+        return
     path = hub.home.state("consoles") / f"{_prefix(hub)}{port}"
     try:
         with FileLock(path, mode=0o600, thread_local=False):

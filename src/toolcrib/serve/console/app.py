@@ -34,6 +34,7 @@ PAGES: dict[str, dict[str, Page]] = {
     "/tools/{path}": {"GET": tools.show, "POST": tools.call},
     "/runs": {"GET": runs.recent, "POST": runs.try_script},
     "/runs/{id}": {"GET": runs.show, "POST": runs.act},
+    "/runs/{id}/status": {"GET": runs.status},
     "/runs/{id}/json": {"GET": runs.whole_run},
     "/connectors": {"GET": connectors.show, "POST": connectors.act},
     "/index": {"GET": packages.browse},
@@ -94,15 +95,19 @@ def _behind_login(pages: dict[str, Page]) -> Handler:
     async def handler(console: Console, request: Request) -> Response:
         if (session := await console.session_of(request)) is None:
             return await login.ask(console, request.scope["path"] if "GET" in pages else "/")
-        posted = request.method == "POST"
-        form = await read_form(request, console.hub.limits.request_bytes) if posted else ImmutableMultiDict()
+        posted, limits = request.method == "POST", console.hub.limits
+        form = await read_form(request, limits.request_bytes) if posted else ImmutableMultiDict()
         visit = request.state.visit = Visit(console, request, session, form)
         request.state.caller = session.caller
         if posted and not hmac.compare_digest(visit.sent("csrf").encode(), session.csrf.encode()):
             raise ForbiddenError("That form is not from this login. Go back, reload the page, and send it again.")
         if (page := pages.get("GET" if request.method == "HEAD" else request.method)) is None:
             raise NotFoundError("There is no such page. Pick one from the menu.")
-        return await page(visit)
+        if not posted:
+            return await page(visit)
+        console.quotas.count_request(session.caller.name, limits.requests_per_minute)
+        with console.quotas.running(session.caller.name, limits.concurrent_runs):
+            return await page(visit)
 
     return handler
 

@@ -1,7 +1,6 @@
 """What a call changes, as the rows of a unified diff."""
 
 import difflib
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from toolcrib.listing import Json
+from toolcrib.serve.console.layout import json_lines
 
 CONTEXT_LINES = 3
 MAX_FIELDS = 50
@@ -68,6 +68,15 @@ def compare(changes: Sequence[Json], arguments: Json) -> Diff:
     return Diff(fields, cut)
 
 
+def signed_rows(lines: Sequence[str]) -> Iterator[Row]:
+    """From a changed definition's `- old` and `+ new` lines. None is cut: what is hidden there may be an attack."""
+    for position, line in enumerate(lines):
+        removed = line.startswith("-")
+        beside = lines[position + 1 : position + 2] if removed else lines[max(position - 1, 0) : position]
+        other = next((each[2:] for each in beside if each[0] != line[0]), None)
+        yield Row("removed" if removed else "added", _pieces(line[2:], other))
+
+
 def _repeats(after: Any, arguments: Json) -> bool:
     """Before an edit is made, the gateway gives the request itself in place of the text that it will leave."""
     return isinstance(after, dict) and bool(after) and all(arguments.get(name) == after[name] for name in after)
@@ -76,8 +85,7 @@ def _repeats(after: Any, arguments: Json) -> bool:
 def _lines(value: Any, as_text: bool) -> list[str]:
     if value is None:
         return []
-    text: str = value if as_text else json.dumps(value, ensure_ascii=False, indent=2)
-    return text.split("\n")
+    return value.split("\n") if as_text else list(json_lines(value))
 
 
 def _blocks(old: Sequence[str], new: Sequence[str], most_pairs: int) -> list[Block]:

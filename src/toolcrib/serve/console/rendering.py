@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from toolcrib.serve.console import diffs
+from toolcrib.serve.console.layout import json_text
 from toolcrib.text import counted, printable
 
 ASSET_TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
@@ -38,17 +39,13 @@ async def whole_json(value: Any) -> Response:
     """Nothing cut. Characters that could hide or reorder text become JSON's own escapes."""
 
     def spelled() -> str:
-        return _NOT_ASCII.sub(_json_escape, _indented(value))
+        return _NOT_ASCII.sub(_json_escape, json_text(value))
 
     return PlainTextResponse(await asyncio.to_thread(spelled))
 
 
 def _json_escape(match: re.Match[str]) -> str:
     return match[0] if printable(match[0]) == match[0] else json.dumps(match[0])[1:-1]
-
-
-def _indented(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2)
 
 
 @functools.cache
@@ -60,11 +57,6 @@ def _visible(value: Any) -> Any:
     if value is None:
         return ""
     return value if isinstance(value, Markup) else printable(str(value), keep="\n\t")
-
-
-def _compact_json(value: Any) -> str:
-    line = json.dumps(value, ensure_ascii=False)
-    return line if len(line) <= 72 else _indented(value)
 
 
 def _duration(milliseconds: float) -> str:
@@ -81,11 +73,13 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(asset_url=_asset_url, compare=diffs.compare, SHOWN_CHARS=SHOWN_CHARS)
+    environment.globals.update(
+        asset_url=_asset_url, compare=diffs.compare, signed_rows=diffs.signed_rows, SHOWN_CHARS=SHOWN_CHARS
+    )
     environment.filters.update(
         counted=counted,
         duration=_duration,
-        json=_compact_json,
+        json=json_text,
         line=printable,
         number="{:,}".format,
         segment=lambda text: quote(text, safe="", errors="replace"),

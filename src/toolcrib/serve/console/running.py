@@ -18,7 +18,7 @@ async def serve_console(hub: Hub, *, port: int | None, open_browser: bool, on_re
 
     Port 0 takes any free one, and so does None when the default is taken.
     """
-    with _listener(port) as listener, announced(hub, listener.getsockname()[1]):
+    with _listener(port) as listener, announced(hub, url_of(listener)):
         url = hub.console_url = url_of(listener)
         printed = await login_link(hub, url)
         opened = await login_link(hub, url) if open_browser else None

@@ -20,6 +20,7 @@ from toolcrib.serve.console import sessions
 from toolcrib.serve.console.rendering import html
 from toolcrib.serve.console.sessions import Session
 from toolcrib.serve.http.auth import Authenticator
+from toolcrib.serve.http.quotas import Quotas
 from toolcrib.serve.http.replies import status_of
 
 Form = ImmutableMultiDict[str, str]
@@ -32,6 +33,7 @@ class Console:
     hub: Hub
     local: bool
     authenticator: Authenticator
+    quotas: Quotas = field(default_factory=Quotas)
     started: deque[str] = field(default_factory=lambda: deque(maxlen=1_000))
     """The latest runs that paused here. No agent waits to resume them, so a decision does."""
 

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toolcrib.config.model import TeamConfig
 from toolcrib.errors import InputError, NotFoundError, StoreError
+from toolcrib.gateway.consoles import announced
 from toolcrib.gateway.hub import Hub
 from toolcrib.serve.http import api
 from toolcrib.serve.http.admission import METADATA_PATH, Admission, base_url, calls_mcp_tool
@@ -44,7 +45,7 @@ async def serve_http(
     host, team = host.strip("[]"), hub.config.team
     if no_auth and not is_loopback(host):
         raise InputError(f"--no-auth is for loopback only, and {host!r} is not. Use 127.0.0.1, or mint tokens.")
-    with listen(host, port) as listener:
+    with listen(host, port) as listener, announced(hub, url_of(listener)):
         url = url_of(listener)
         hub.console_url = (team.public_url or url).rstrip("/")
         hub.offers_elicitation = True

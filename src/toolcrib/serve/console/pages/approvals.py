@@ -1,19 +1,18 @@
 """The calls that wait for a person, and the decisions on them."""
 
-import contextlib
 from collections.abc import Sequence
-from itertools import islice
 
 from starlette.responses import JSONResponse, Response
 
-from toolcrib.errors import InputError, NotFoundError, ToolcribError
+from toolcrib.errors import ConflictError, InputError, NotFoundError, ToolcribError
 from toolcrib.gateway import approvals, history, runs
 from toolcrib.gateway.approvals import Scope
 from toolcrib.listing import Json
 from toolcrib.serve.console.rendering import whole_json
 from toolcrib.serve.console.visits import Visit, redirect
 
-SHOWN_RUNS = 25
+PAGE_CALLS = 50
+"""A page takes no further run once it holds so many."""
 _SCOPES: dict[str, Scope] = {"approve": "once", "allow-run": "run", "allow": "always"}
 
 
@@ -25,7 +24,10 @@ async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
     waiting: dict[str, list[Json]] = {}
     for call in await approvals.pending(visit.hub, visit.caller):
         waiting.setdefault(call["runId"], []).append(call)
-    groups = list(islice(waiting.values(), SHOWN_RUNS))
+    groups: list[list[Json]] = []
+    for calls in waiting.values():
+        if sum(map(len, groups)) < PAGE_CALLS:
+            groups.append(calls)
     return await visit.page("approvals.html", problem=problem, groups=groups, unseen=len(waiting) - len(groups))
 
 
@@ -51,10 +53,11 @@ async def decide(visit: Visit) -> Response:
     decision = visit.sent("decision")
     try:
         decided = await _record(visit, decision, visit.form.getlist("call"))
+        run_id = decided[0]["runId"]
+        resumed = await _resume_if_ours(visit, run_id)
     except ToolcribError as error:
         return await show(visit, error)
-    run_id = decided[0]["runId"]
-    if await _resume_if_ours(visit, run_id) or visit.sent("from") == "run":
+    if resumed or visit.sent("from") == "run":
         return redirect(f"/runs/{run_id}")
     return redirect("/approvals", did=decision, run=run_id)
 
@@ -74,8 +77,14 @@ async def _record(visit: Visit, decision: str, call_ids: Sequence[str]) -> list[
 
 
 async def _resume_if_ours(visit: Visit, run_id: str) -> bool:
-    if run_id in visit.console.started:
-        with contextlib.suppress(NotFoundError):  # It is another person's, who resumes it from its page.
-            await runs.resume(visit.hub, visit.caller, run_id)
-            return True
-    return False
+    if run_id not in visit.console.started:
+        return False
+    try:
+        await runs.resume(visit.hub, visit.caller, run_id)
+    except NotFoundError:  # It is another person's, who resumes it from its page.
+        return False
+    except ToolcribError as error:
+        raise ConflictError(
+            f"The decision is recorded, but the run cannot go on yet. {error.message} Then resume it under Runs."
+        ) from None
+    return True

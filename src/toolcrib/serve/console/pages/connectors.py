@@ -34,6 +34,7 @@ async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
 def _about(section: Section) -> Json:
     link, tools = section.link, section.members.values()
     missing = {name for tool in tools for name in section.entry(tool.method).missing_identities}
+    last_seen = {message: moment for moment, message in link.recent_errors}
     return {
         "namespace": section.namespace,
         "description": link.config.description,
@@ -42,7 +43,7 @@ def _about(section: Section) -> Json:
         "safeties": [tool.safety for tool in tools],
         "demoted": [tool for tool in tools if tool.verdict.demoted],
         "missing": {name: identity_advice(link.declared, name) for name in sorted(missing)},
-        "errors": [(timestamp(moment), message) for moment, message in reversed(link.recent_errors)],
+        "errors": sorted(((timestamp(moment), message) for message, moment in last_seen.items()), reverse=True),
         "digest": _digest(scanning.changes_of(link)),
     }
 

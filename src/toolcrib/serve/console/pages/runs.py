@@ -1,8 +1,6 @@
 """The journal: recent runs, one run's timeline, and what can be done to a run."""
 
-from datetime import datetime
-
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.gateway import approvals, history, runs
@@ -12,17 +10,18 @@ from toolcrib.sandbox import installed_languages
 from toolcrib.serve.console.rendering import whole_json
 from toolcrib.serve.console.visits import Visit, redirect
 from toolcrib.store.queries import Filter
+from toolcrib.text import printable
 
 PAGE_RUNS = 50
 PAGE_CALLS = 100
 
 
 async def recent(visit: Visit, problem: ToolcribError | None = None) -> Response:
-    path = visit.asked("tool").strip()
+    path, last = visit.asked("tool").strip(), visit.asked("before")
     wanted = Filter(
-        status=visit.asked("status") or None,
-        path=f"*{path}*" if path else None,
-        before=_moment(visit.asked("before")),
+        status=printable(visit.asked("status")) or None,
+        path=f"*{printable(path)}*" if path else None,
+        before=(await history.find(visit.hub, visit.caller, last))[0].created if last else None,
         limit=PAGE_RUNS + 1,
     )
     found = await history.recent(visit.hub, visit.caller, wanted)
@@ -34,13 +33,6 @@ async def recent(visit: Visit, problem: ToolcribError | None = None) -> Response
         unknown=await history.unknown_writes(visit.hub, visit.caller),
         languages=installed_languages(),
     )
-
-
-def _moment(stamp: str) -> float | None:
-    try:
-        return datetime.fromisoformat(stamp).timestamp() if stamp else None
-    except (ValueError, OverflowError):
-        raise InputError("`before` is not a time. Open Runs again from the menu.") from None
 
 
 async def try_script(visit: Visit) -> Response:
@@ -71,6 +63,11 @@ async def show(visit: Visit, problem: ToolcribError | None = None, undone: Json 
         size=PAGE_CALLS,
         languages=installed_languages(),
     )
+
+
+async def status(visit: Visit) -> Response:
+    run, _ = await history.find(visit.hub, visit.caller, visit.asked("id"))
+    return JSONResponse({"status": run.status})
 
 
 async def whole_run(visit: Visit) -> Response:

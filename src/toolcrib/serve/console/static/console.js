@@ -125,7 +125,7 @@ async function followRuns() {
   if (document.hidden || $("form[aria-busy], form[data-live]:focus-within, #results:is(:hover, :focus-within)")) return;
   if ($("[data-follow]")) await loadResults(location.href);
   const watched = $("[data-watch]")?.dataset.watch;
-  if (watched && watched !== (await (await get(`${location.pathname}/json`)).json()).status) location.reload();
+  if (watched && watched !== (await (await get(`${location.pathname}/status`)).json()).status) location.reload();
 }
 
 async function poll() {
