@@ -1,0 +1,165 @@
+import asyncio
+import json
+
+import jsonschema_rs
+import pytest
+
+import toolcrib
+from tests.support.desk import Desk, eventually
+from tests.support.site import EMAIL, fault, mcp_outcome
+from toolcrib.errors import ConnectorError, OutcomeUnknownError
+from toolcrib.serve.http.operations import OPERATIONS
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_discovery_answers_match_the_openapi_document(site):
+    client = await site.caller()
+    document, named = (await client.get("/openapi.json")).json(), {"functionName": "get_ticket"}
+    for name, body, key in [
+        ("discover_tools", {"limit": 2}, "nextCursor"),
+        ("get_tool_schema", named, "function"),
+        ("get_rpc_invocation_info", named, "readOnly"),
+        ("list_tool_names", None, "functions"),
+        ("list_tool_categories", {}, "categories"),
+        ("invoke_tool", {**named, "parameters": {"id": 1}}, "title"),
+        ("invoke_tool", {"functionName": "send_email", "parameters": {"to": "a"}}, "pending"),
+        ("invoke_tool", named, "error"),
+    ]:
+        reply = await client.post(f"/api/discovery/{name}", json=body)
+        responses = document["paths"][f"/api/discovery/{name}"]["post"]["responses"]
+        schema = responses.get(str(reply.status_code), responses["default"])["content"]["application/json"]["schema"]
+        jsonschema_rs.validate({**schema, "components": document["components"]}, reply.json())
+        assert key in reply.json()
+
+
+async def test_an_openapi_client_can_use_the_document(site, tmp_path):
+    client = await site.caller()
+    (tmp_path / "api.json").write_bytes((await client.get("/openapi.json")).content)
+    (tmp_path / "token").write_text(client.token)
+    (tmp_path / "outer.toml").write_text(
+        f'[connectors.inner]\nopenapi = "api.json"\nbase_url = "{site.url}"\nidentities.bearer.file = "token"'
+    )
+    async with toolcrib.open(tmp_path / "outer.toml") as outer:
+        assert {tool.method for tool in outer.catalog.tools} == {operation.name for operation in OPERATIONS}
+        found = await outer.invoke_tool("inner.search", {"query": "send email", "limit": 1})
+    assert [hit["path"] for hit in found["results"]] == ["desk.send_email"]
+
+
+async def test_a_gated_call_is_202_and_runs_once_after_approval(site):
+    agent, reviewer = await site.caller(name="ana"), await site.caller("approver", name="ben")
+    reply = await agent.invoke("send_email", to="a@example.com")
+    assert fault(reply) == (202, "approval_required")
+    resume = f"/api/runs/{reply.json()['runId']}/resume"
+    assert (await agent.post(resume)).status_code == 202
+    [waiting] = (await reviewer.get("/api/approvals")).json()["pending"]
+    assert (waiting["caller"], waiting["arguments"]) == ("token:ana", {"to": "a@example.com"})
+    resuming = asyncio.create_task(agent.post(resume, json={"wait": 20}))
+    approve = f"/api/approvals/{waiting['id']}/approve"
+    assert (await reviewer.post(approve)).json()["decided"][0]["decidedBy"] == "token:ben"
+    assert (await resuming).json()["result"] == (await agent.post(resume)).json()["result"] == {"sent": True}
+    assert fault(await reviewer.post(approve)) == (409, "conflict")
+    assert len(site.desk.called("send_email")) == 1
+
+
+async def test_a_denial_reaches_the_caller_with_its_reason_on_any_door(site):
+    agent, reviewer = await site.caller(), await site.caller("approver")
+    run_id = mcp_outcome(await agent.execute_over_mcp(**EMAIL))["runId"]
+    await reviewer.post(f"/api/approvals/{run_id}/deny", json={"reason": "Not today."})
+    reply = await agent.post(f"/api/runs/{run_id}/resume")
+    assert fault(reply) == (200, "denied")
+    assert "Not today." in reply.json()["error"]["message"]
+
+
+async def test_a_write_is_listed_and_undone_by_its_run_id(site):
+    client = await site.caller()
+    await client.invoke("get_ticket", id=1)
+    run_id = (await client.invoke("update_ticket", id=1, title="New")).headers["Toolcrib-Run-Id"]
+    [listed] = (await client.get("/api/runs?path=desk.update*&since=2020-01-01&limit=5")).json()["runs"]
+    assert listed["id"] == run_id
+    assert (await client.get("/api/runs", params={"before": "2020-01-01T00:00:00Z"})).json() == {"runs": []}
+    assert len((await client.post(f"/api/runs/{run_id}/undo")).json()["undone"]) == 1
+    assert site.desk.tickets[1]["title"] == "Ticket 1"
+
+
+async def test_each_kind_of_failure_has_its_status(serve):
+    async def hang(arguments):
+        await asyncio.Event().wait()
+
+    desk = Desk().add("down", ConnectorError("Down."), safety="read").add("lost", OutcomeUnknownError("Lost."))
+    desk.add("hang", hang, safety="read").add("locked", identities=["key"], safety="read")
+    client = await (await serve('[tools."desk.lost"]\napproval = "never"', desk=desk)).caller()
+    assert fault(await client.invoke("get_ticket", id="one")) == (400, "invalid_parameters")
+    assert fault(await client.invoke("get_tickets")) == (404, "unknown_function")
+    assert fault(await client.invoke("locked")) == (424, "identity_required")
+    assert fault(await client.invoke("get_ticket", id=9)) == (502, "tool_error")
+    assert fault(await client.invoke("lost")) == (502, "outcome_unknown")
+    assert fault(await client.invoke("down")) == (503, "connector_unavailable")
+    hurried = {"functionName": "hang", "timeoutMs": 20}
+    assert fault(await client.post("/api/discovery/invoke_tool", json=hurried)) == (504, "timeout")
+    assert fault(await client.post("/api/discovery/nothing")) == (404, "not_found")
+    assert fault(await client.get("/api/execute")) == (405, "method_not_allowed")
+
+
+async def test_bad_input_is_400_on_every_route_and_calls_nothing(site):
+    client = await site.caller()
+    bodies = [b"{", b"[]", b"7", b"\xff\xfe\xfd", b'{"a":1,"a":2}', b'{"wait":NaN}', b"[" * 100_000, b"9" * 5_000]
+    for operation in OPERATIONS:
+        path = operation.path.format(id="run_0000000000000000")
+        wrong = [{"unknown": 1}, {"\ud800": 1}, *({name: [[]]} for name in operation.takes)]
+        for body in [*bodies, *map(json.dumps, wrong)] if operation.method == "POST" else ():
+            assert (await client.post(path, content=body)).status_code == 400, (path, body[:50])
+    for query in ("limit=0", "limit=many", f"limit={'9' * 30}", "status=odd", "since=soon", "path=%00", "caller=ana"):
+        assert (await client.get(f"/api/runs?{query}")).status_code == 400, query
+    assert fault(await client.get("/api/runs/%00%ff")) == (404, "not_found")
+    assert site.desk.calls == []
+
+
+async def test_awkward_values_pass_unchanged(serve):
+    site = await serve(desk=Desk().add("echo", lambda arguments: arguments, safety="read"))
+    client, value = await site.caller(), {"text": "\0\u2028😀", "big": 2**70}
+    body = json.dumps({"functionName": "echo", "parameters": value})
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert (await client.post("/api/discovery/invoke_tool", content=body.encode(encoding))).json() == value
+
+
+async def test_a_caller_past_its_rate_gets_429_and_others_do_not(serve):
+    site = await serve("[limits]\nrequests_per_minute = 2")
+    busy, other = await site.caller(), await site.caller()
+    assert [(await busy.invoke("get_ticket", id=1)).status_code for _ in range(3)] == [200, 200, 429]
+    reply = await busy.execute_over_mcp(code="1")
+    assert fault(reply) == (429, "rate_limited")
+    assert 1 <= int(reply.headers["Retry-After"]) <= 30
+    assert (await other.invoke("get_ticket", id=1)).status_code == 200
+    assert len(site.desk.calls) == 3
+
+
+async def test_a_caller_at_its_limit_of_runs_can_start_no_more_until_one_ends(serve):
+    release = asyncio.Event()
+
+    async def wait(arguments):
+        await release.wait()
+
+    site = await serve("[limits]\nconcurrent_runs = 2", desk=Desk().add("wait", wait, safety="read"))
+    busy, other = await site.caller(), await site.caller()
+    running = asyncio.gather(busy.invoke("wait"), busy.execute_over_mcp(code="await desk.wait()"))
+    await eventually(lambda: len(site.desk.calls) == 2)
+    assert fault(await busy.invoke("wait")) == fault(await busy.execute_over_mcp(code="1")) == (429, "too_many_runs")
+    assert (await busy.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "ping"})).status_code == 200
+    assert (await other.invoke("get_ticket", id=1)).status_code == 200
+    release.set()
+    await running
+    assert (await busy.invoke("wait")).status_code == 200
+
+
+async def test_a_request_that_is_too_large_gets_413_whether_or_not_it_states_its_length(serve):
+    async def chunks():
+        for _ in range(100):
+            yield b" " * 1000
+
+    site = await serve("[limits]\nrequest_bytes = 2000")
+    client = await site.caller()
+    for path in ("/mcp", "/api/execute"):
+        for body in (b" " * 2001, b" " * 5_000_000, chunks()):
+            assert fault(await client.post(path, content=body)) == (413, "request_too_large")
+    assert (await client.post("/api/execute", content=b'{"code": "1"}'.ljust(2000))).json()["result"] == 1
