@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from toolcrib.errors import ForbiddenError, InputError, NotFoundError, UnknownTargetError
 from toolcrib.gateway import conditions
@@ -35,10 +36,15 @@ async def spend_grant(run: Run, entry: Entry, arguments: Json) -> GrantRecord | 
 
 
 def new_grant(
-    hub: Hub, by: Caller, pattern: str, tools: Mapping[str, Sequence[str]], where: Sequence[str] = ()
+    hub: Hub,
+    by: Caller,
+    pattern: str,
+    tools: Mapping[str, Sequence[str]],
+    where: Sequence[str] = (),
+    directory: Path | None = None,
 ) -> GrantRecord:
-    """`tools` gives the fingerprints that each path is allowed on."""
-    payload = hub.vault.seal({"tools": tools, "where": where})
+    """`tools` gives the fingerprints that each path is allowed on. `directory` tells the person where those hold."""
+    payload = hub.vault.seal({"tools": tools, "where": where, "directory": directory and str(directory)})
     return GrantRecord(id=new_id("grant"), pattern=printable(pattern), granted_by=by.name, payload=payload)
 
 
@@ -61,7 +67,8 @@ async def allow(
     entries = entries or [view.entry(pattern)]
     for condition in where:
         _require_argument(conditions.parse(condition)[0], entries)
-    grant = new_grant(hub, by, pattern, {each.tool.path: [each.link.fingerprint] for each in entries}, where)
+    directory = next(filter(None, (each.link.inherited_directory for each in entries)), None)
+    grant = new_grant(hub, by, pattern, {each.tool.path: [each.link.fingerprint] for each in entries}, where, directory)
     grant.uses_left, grant.caller = uses, caller
     grant.expires = None if seconds is None else time.time() + seconds
     await hub.store.write(grants.add, grant)
@@ -103,6 +110,7 @@ def shown(grant: GrantRecord) -> Json:
         "pattern": grant.pattern,
         "paths": list(terms["tools"]),
         "where": terms["where"],
+        "directory": terms["directory"],
         "usesLeft": grant.uses_left,
         "expires": timestamp(grant.expires),
         "caller": grant.caller,

@@ -11,6 +11,7 @@ from typing import Literal
 
 from toolcrib.config import resolve
 from toolcrib.config.model import ConnectorConfig
+from toolcrib.config.references import WORKSPACE
 from toolcrib.connectors.base import Connector, Event
 from toolcrib.errors import ConnectorError, StoreError, ToolcribError
 from toolcrib.gateway.fingerprints import fingerprint
@@ -76,6 +77,17 @@ class Link:
     @property
     def listing_now(self) -> bool:
         return self._listing is not None and not self._listing.done()
+
+    @property
+    def inherited_directory(self) -> Path | None:
+        """Set where the server runs wherever the gateway does. From another directory it is another connector."""
+        return self._around.directory if self.config.command and self.declared.cwd in (None, WORKSPACE) else None
+
+    @property
+    def change_notice(self) -> str:
+        config = f" --config {self._around.config_file}" if self._around.config_file else ""
+        where = f", run in {self.inherited_directory}" if self.inherited_directory else ""
+        return f"{self.name} changed its definitions. Review them with `toolcrib accept {self.name}{config}`{where}."
 
     @property
     def shelf(self) -> Shelf:
@@ -212,7 +224,7 @@ class Link:
         else:
             await store.write(shelf.save_names, inventory)
         if inventory.changes:
-            log.warning("%s changed its definitions. Review them with `toolcrib accept %s`.", self.name, self.name)
+            log.warning("%s", self.change_notice)
         self._adopt(inventory)
 
     async def _touch(self) -> None:

@@ -31,7 +31,7 @@ def banner(hub: Hub, view: View) -> list[str]:
         f"  Demoted to gated: {_some(found['demoted'])}",
         f"  Unreadable, so gated: {_some(found['unreadable'])}",
         *([f"  Gated, but run unasked by a rule: {_some(unasked)}"] if unasked else []),
-        *(f"  {line}" for connector in connectors for line in _troubles(connector)),
+        *(f"  {line}" for connector in connectors for line in _troubles(hub, connector)),
         *(f"  {notice}" for notice in found["notices"]),
         *([] if connectors else ["  Add connectors with `toolcrib init`, or name a client's file with --config."]),
         f"  Reviewer role: {_some(roles)}",
@@ -41,7 +41,7 @@ def banner(hub: Hub, view: View) -> list[str]:
     return [printable(line) for line in lines]
 
 
-def _troubles(connector: Json) -> list[str]:
+def _troubles(hub: Hub, connector: Json) -> list[str]:
     name = connector["name"]
     lines = [f"{name}.{each['name']}: {each['reason']}" for each in connector.get("problems", ())[:_MOST_NAMED]]
     if connector["status"] == "failed":
@@ -49,7 +49,7 @@ def _troubles(connector: Json) -> list[str]:
     elif connector["status"] == "starting":
         lines.append(f"{name} has not answered yet. It joins when it does.")
     if "changes" in connector:
-        lines.append(f"{name} changed its definitions. Review them with `toolcrib accept {name}`.")
+        lines.append(hub.fleet.links[name].change_notice)
     return [shorten(line, 500) for line in lines]
 
 
