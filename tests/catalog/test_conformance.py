@@ -22,7 +22,7 @@ BETTER_FIRST_HITS = {
     "天気": "calendar.tenki",
     "storage": "files.",
     "cc": "mail.send",
-    "email email": "mail.send",
+    "email email": "mail.",  # Two tools say "email" once each, and the shorter description wins.
     "directory listing": "files.list",
 }
 

@@ -116,6 +116,7 @@ def test_an_observed_shape_is_marked_and_never_replaces_a_declared_one():
 def test_a_wrapper_is_described_as_the_value_that_a_script_gets():
     catalog = catalog_of(outputSchema={"type": "object", "properties": {"result": {"type": "integer"}}})
     assert "type GetOutput = number" in catalog.describe("app.get").types
+    assert "-> int: ..." in catalog.describe("app.get", "python").types
 
 
 def test_the_reason_for_a_class_is_given_only_where_a_call_may_wait():

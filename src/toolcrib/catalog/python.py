@@ -63,11 +63,16 @@ class PythonWriter(Writer):
     def module(self, blocks: Sequence[Block], functions: Sequence[Function], *, standalone: bool = False) -> str:
         protocol = self.types.claim(f"{type_name(self.namespace)}Tools")
         keywords = standalone and all(function.name != "overload" for function in functions)
-        methods = "\n\n".join(self._method(function, keywords) for function in functions) or "    ..."
+        used = {name for block in blocks for name in block.uses}
+        # A result that is plain `str` or `Any` needs no name.
+        plain = {each.output for each in functions if isinstance(self.types.nodes[each.output], Scalar)} - used
+        methods = "\n\n".join(self._method(each, keywords, each.output in plain) for each in functions) or "    ..."
         connector = f"class {protocol}({self._use('Protocol')}):\n{methods}\n\n{self.namespace}: {protocol}"
+        body = "\n\n".join([*(block.text for block in reversed(blocks) if block.name not in plain), connector])
         imports = [f"import {module}" for module, name in sorted(self._imports) if not name]
-        imports.append(f"from typing import {', '.join(sorted(name for _, name in self._imports if name))}")
-        return "\n\n".join(["\n".join(imports), *(block.text for block in reversed(blocks)), connector])
+        if names := sorted(name for _, name in self._imports if name and name in body):
+            imports.append(f"from typing import {', '.join(names)}")
+        return "\n".join([*imports, "", body])
 
     def _use(self, name: str) -> str:
         """A name from `typing` or the built-ins, through its module if the connector has the same name."""
@@ -79,9 +84,10 @@ class PythonWriter(Writer):
             self._imports.add((module, name))
         return name
 
-    def _method(self, function: Function, keywords: bool) -> str:
+    def _method(self, function: Function, keywords: bool, plain: bool) -> str:
         lines = [self.comment(note) for note in function.notes]
-        start, end = f"async def {function.name}(self, ", f") -> {function.output}: ..."
+        output = self._type(self.types.nodes[function.output], "") if plain else function.output
+        start, end = f"async def {function.name}(self, ", f") -> {output}: ..."
         signature = f"{start}input: {function.input}{'' if function.needs_input else ' = ...'}, /{end}"
         node = self._plain(self.types.nodes[function.input])
         if keywords and isinstance(node, Object) and node.members:
