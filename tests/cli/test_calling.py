@@ -42,6 +42,11 @@ def test_pairs_take_their_types_from_the_schema(shell, desk):
     }
 
 
+def test_a_schema_that_refers_to_itself_still_gives_a_type():
+    tree = {"anyOf": [{"$ref": "#/$defs/tree"}, {"type": "array", "items": {"$ref": "#/$defs/tree"}}]}
+    assert pair_arguments(["a=1"], {"properties": {"a": tree}, "$defs": {"tree": tree}}) == {"a": [1]}
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

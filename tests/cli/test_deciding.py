@@ -100,6 +100,7 @@ def test_a_changed_definition_suspends_a_standing_approval_until_it_is_accepted(
         ("settle", "call_0"),
         ("log", "--prune", "30"),
         ("log", "--prune", "1d", "--caller", "me"),
+        ("log", "--path", "\udcff"),
         ("scan", "-o", "rules.toml"),
         ("run", "absent.py"),
     ],

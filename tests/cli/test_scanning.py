@@ -81,6 +81,14 @@ def test_drafted_rules_load_only_once_they_are_settled(shell, desk, tmp_path, mo
     assert desk.calls == [("delete_ticket", {})]
 
 
+def test_a_suggested_undo_works_once_it_is_taken_up(shell, desk, tmp_path):
+    schema = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
+    desk.offer(*({"name": f"{verb}_group", "inputSchema": schema} for verb in ("create", "delete")))
+    draft = shell("scan", "--rules", *desk.option).out
+    (tmp_path / "rules.toml").write_text(draft.replace('safety = "TODO"\n# undo', "undo").replace('"TODO"', '"always"'))
+    assert [tool["safety"] for tool in shell.json("scan", "--config", "rules.toml")["tools"]] == ["undoable", "gated"]
+
+
 def test_a_draft_keeps_the_settings_and_rules_that_were_already_made(shell, desk, tmp_path):
     program, *args = mock_server.command(desk.spec)
     own = (

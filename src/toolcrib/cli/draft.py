@@ -47,7 +47,7 @@ def draft_config(hub: Hub, view: View) -> Draft:
 
 def _settings(config: Config, variables: list[str]) -> dict[str, object]:
     fields = changed_fields(config)
-    settings = {key: fields[key] for key in ("language", "elicitation", "semantic") if key in fields}
+    settings: dict[str, object] = {key: fields[key] for key in ("language", "elicitation", "semantic") if key in fields}
     if config.store and "://" in config.store:
         return {**settings, "store": _masked(ConnectorConfig("store", url=config.store), variables).url}
     if config.store and not config.store.startswith(("$", "~")):

@@ -2,7 +2,7 @@
 
 import click
 
-from toolcrib.cli.options import DURATION
+from toolcrib.cli.options import DURATION, storable
 from toolcrib.cli.output import json_option, print_json, say
 from toolcrib.cli.session import PERSON, gateway_options, run_with, settle, spelled, store_source
 from toolcrib.cli.showing import local_time, write_field
@@ -23,7 +23,7 @@ from toolcrib.text import printable
 )
 @click.option("--uses", type=click.IntRange(1, 1_000_000_000), metavar="N", help="End it after this many calls.")
 @click.option("--for", "seconds", type=DURATION, help="End it after this long, such as 8h.")
-@click.option("--caller", metavar="NAME", help="Only for this caller, as `log` names them.")
+@click.option("--caller", type=storable, metavar="NAME", help="Only for this caller, as `log` names them.")
 @click.option("--list", "listing", is_flag=True, help="Show the standing approvals.")
 @click.option("--revoke", metavar="ID", help="End one by its id, or all that were given for a PATH.")
 @gateway_options

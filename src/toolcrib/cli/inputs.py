@@ -1,5 +1,6 @@
 """What a person hands to a command: a script, or a tool's arguments."""
 
+import functools
 import json
 import sys
 from collections import Counter
@@ -20,7 +21,7 @@ MAX_INPUT_BYTES = 64 * 1024 * 1024
 _LANGUAGES: dict[str, Language] = {"python": "python", "py": "python"}
 _LANGUAGES |= dict.fromkeys(("javascript", "js", "mjs", "typescript", "ts", "mts"), "javascript")
 _ARGUMENT_FORMS = 'Give one JSON object such as \'{"path": "a.txt"}\', or pairs such as path=a.txt.'
-_DEEPEST_SCHEMA = 6
+_COMBINERS = ("anyOf", "oneOf", "allOf")
 
 language_option = click.option(
     "--language",
@@ -83,40 +84,44 @@ def pair_arguments(pairs: Sequence[str], schema: Json) -> Json:
     return arguments
 
 
-def typed(text: str, schema: Any, root: Json) -> Any:
+def typed(text: str, schema: Any, root: Json, *, is_item: bool = False) -> Any:
     """Text stays text wherever the schema takes a string. What fits nothing is left for the validator to name."""
     forms = _forms(schema, root)
     if any(_takes(form, "string") or text in _choices(form) for form in forms):
         return text
+    value = _json_or_text(text)
+    lists = [form for form in forms if _takes(form, "array")]
+    fits = isinstance(value, list) or (value is None and any(_takes(form, "null") for form in forms))
+    return value if fits or is_item or not lists else [typed(text, lists[0].get("items"), root, is_item=True)]
+
+
+def _json_or_text(text: str) -> Any:
     try:
-        value = _strict_json(text)
+        return _strict_json(text)
     except json.JSONDecodeError:
-        value = text
+        return text
     except InvalidArgumentsError:
         if text.lstrip().startswith(("{", "[")):
             raise
-        value = text
-    lists = [form for form in forms if _takes(form, "array")]
-    if lists and not isinstance(value, list) and not (value is None and any(_takes(form, "null") for form in forms)):
-        return [typed(text, lists[0].get("items"), root) if lists[0].get("items") else value]
-    return value
+        return text
 
 
 def _is_pair(word: str) -> bool:
     return word.find("=") > 0 and not word.lstrip("\ufeff' \t\r\n").startswith(("{", "[", '"'))
 
 
-def _forms(schema: Any, root: Json, depth: int = 0) -> list[Json]:
+def _forms(schema: Any, root: Json) -> list[Json]:
     """A schema, and those that it refers to or combines."""
-    if not isinstance(schema, dict) or depth > _DEEPEST_SCHEMA:
-        return []
-    parts = [part for key in ("anyOf", "oneOf", "allOf") if isinstance(schema.get(key), list) for part in schema[key]]
-    if isinstance(reference := schema.get("$ref"), str) and reference.startswith("#/"):
-        target = root
-        for step in reference.split("/")[1:]:
-            target = _mapping(target, step.replace("~1", "/").replace("~0", "~"))
-        parts.append(target)
-    return [schema, *(form for part in parts for form in _forms(part, root, depth + 1))]
+    found: dict[int, Json] = {}
+    waiting = [schema]
+    while waiting:
+        if isinstance(form := waiting.pop(), dict) and id(form) not in found:
+            found[id(form)] = form
+            waiting += [part for key in _COMBINERS if isinstance(form.get(key), list) for part in form[key]]
+            if isinstance(reference := form.get("$ref"), str) and reference.startswith("#/"):
+                steps = (step.replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
+                waiting.append(functools.reduce(_mapping, steps, root))
+    return list(found.values())
 
 
 def _mapping(holder: Json, key: str) -> Json:

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from toolcrib.cli.options import AGE
+from toolcrib.cli.options import AGE, storable
 from toolcrib.cli.outcomes import write_undo
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
 from toolcrib.cli.session import PERSON, if_slow, run_with, spelled, store_option
@@ -27,11 +27,11 @@ _MOST_CALLS_LISTED = 12
 
 @click.command("log")
 @click.argument("record_id", metavar="[ID]", required=False)
-@click.option("--path", "--tool", metavar="GLOB", help="Only runs that called such a tool.")
+@click.option("--path", "--tool", type=storable, metavar="GLOB", help="Only runs that called such a tool.")
 @click.option("--safety", type=click.Choice(list(SAFETY_CLASSES)), help="Only runs with a call of this class.")
 @click.option("--state", type=click.Choice(get_args(CallState)), help="Only runs with a call in this state.")
 @click.option("--status", type=click.Choice(get_args(RunStatus)), help="Only runs with this status.")
-@click.option("--caller", metavar="NAME", help="Only this caller's runs.")
+@click.option("--caller", type=storable, metavar="NAME", help="Only this caller's runs.")
 @click.option("--since", type=AGE, help="Only runs younger than this, such as 2h.")
 @click.option("--before", type=AGE, help="Only runs older than this.")
 @click.option("--limit", type=click.IntRange(1, 10_000), metavar="N", help="The most runs to show; 20 by default.")

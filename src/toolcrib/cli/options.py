@@ -32,6 +32,13 @@ class Duration(click.ParamType[float]):
         return seconds
 
 
+def storable(text: str) -> str:
+    """The type of an option that goes to the store, which takes no bytes that the locale could not decode."""
+    if re.search("[\ud800-\udfff]", text):
+        raise ValueError("It is not valid text. Check the terminal's encoding.")
+    return text
+
+
 DURATION = Duration()
 AGE = Duration(is_age=True)
 

@@ -86,7 +86,7 @@ def _value(text: str, field: Json) -> Any:
 def _hint(field: Json, required: bool) -> str:
     several = field.get("type") == "array"
     one = _object(field.get("items")) if several else field
-    titled = next((one[key] for key in ("oneOf", "anyOf") if isinstance(one.get(key), list)), [])
+    titled: list[Any] = next((one[key] for key in ("oneOf", "anyOf") if isinstance(one.get(key), list)), [])
     choices = one["enum"] if isinstance(one.get("enum"), list) else [_object(each).get("const") for each in titled]
     kind = "y/n" if one.get("type") == "boolean" else " | ".join(map(str, choices)) or str(one.get("type", "text"))
     unanswered = f"; default {exact(field['default'])}" if "default" in field else "" if required else "; optional"

@@ -6,6 +6,7 @@ import click
 
 from toolcrib.catalog.model import Snippet
 from toolcrib.cli.inputs import language_option, read_script
+from toolcrib.cli.options import storable
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
 from toolcrib.cli.session import PERSON, gateway_options, run_with, settle, store_option
 from toolcrib.cli.showing import exact, wrapped
@@ -23,7 +24,9 @@ def snippet_command() -> None:
 @snippet_command.command("save")
 @click.argument("name")
 @click.argument("file")
-@click.option("--description", "-d", required=True, metavar="TEXT", help="What it does and which input it takes.")
+@click.option(
+    "--description", "-d", type=storable, required=True, metavar="TEXT", help="What it does and which input it takes."
+)
 @language_option
 @gateway_options
 @json_option
