@@ -33,6 +33,15 @@ const hits = await codemode.search("what you want to do", {limit: 5}); // {resul
 const docs = await codemode.describe(hits.results[0].path); // {types}: arguments and result; or describe a connector
 const value = await connector.tool({name: "value"}); // Promise.all runs calls in parallel""",
 }
+BINDINGS = """\
+Await each of these. In JavaScript, pass the optional arguments of search and describe as an object.
+codemode.search(query, limit=10, connector=None, safety=None): find tools and snippets
+codemode.describe(path, language=None): the declaration of a tool, a connector or a snippet
+codemode.call(path, arguments): call a tool by its path
+codemode.run(name, input): run a snippet
+codemode.result(runId): the whole result of an earlier run
+codemode.undo(id): put back one of an outcome's `writes`, or all of a run's
+codemode.discover_tools({}): list the tools"""
 _NAMES: dict[Language, str] = {"python": "Python", "javascript": "JavaScript"}
 
 
@@ -47,8 +56,9 @@ def execute_description(hub: Hub, view: View) -> str:
         "between scripts. A call gives the tool's value, with JSON already parsed. Return only what you need.",
         GAPS[language],
         *(f'With "language": "{each}": {GAPS[each]}' for each in others),
-        "Reads run at once, and so do undoable writes (`codemode.undo(id)` puts one back). Any other call pauses the "
-        'run: tell the person what waits, then send {"resume": runId}. Never send the script again; nothing is repeated.',
+        "Reads run at once, and so do writes that can be undone (`codemode.undo(id)`, with an id from `writes`). Any "
+        'other call pauses the run: tell the person what waits, then send {"resume": runId}. Never send the script '
+        "again; nothing is repeated.",
     ]
     if view.snippets:
         lines.append("Search also finds saved snippets; run one with `codemode.run(name, input)`.")

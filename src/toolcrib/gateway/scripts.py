@@ -15,6 +15,7 @@ from toolcrib.gateway import finding
 from toolcrib.gateway.calls import MAX_NESTING, Ask, call_tool, invocation
 from toolcrib.gateway.history import whole_result
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.messages import BINDINGS
 from toolcrib.gateway.precheck import precheck, tool_arguments, unknown_binding
 from toolcrib.gateway.replay import Player
 from toolcrib.gateway.run import Run
@@ -89,6 +90,8 @@ class _Codemode:
         return await finding.search_answer(run.hub, run.caller, query, limit, connector=connector, safety=safety)
 
     async def describe(self, path: str, language: str | None = None) -> Json:
+        if str(path).partition(".")[0] == "codemode":
+            return {"path": "codemode", "kind": "connector", "description": "", "types": BINDINGS}
         described = await finding.describe(self._run.hub, self._run.caller, path, language or self._language)
         return dict(described.to_dict())
 

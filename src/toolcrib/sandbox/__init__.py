@@ -14,7 +14,7 @@ GAPS: dict[Language, str] = {
         " third-party packages. A failed call raises ToolError (e.code, str(e))."
     ),
     "javascript": (
-        "Modern JavaScript, TypeScript annotations allowed; no import, fetch, Intl or Node APIs."
+        "Modern JavaScript, TypeScript annotations allowed; no import, fetch or Node APIs."
         " A failed call throws ToolError (e.code, e.message)."
     ),
 }

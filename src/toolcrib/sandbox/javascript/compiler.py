@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from toolcrib.sandbox.base import ScriptError, StaticCall
 from toolcrib.sandbox.checking import Namespaces
-from toolcrib.sandbox.javascript import awaiting, typescript
+from toolcrib.sandbox.javascript import awaiting, locales, typescript
 from toolcrib.sandbox.javascript.names import GLOBALS, INSTEAD, declared_by
 from toolcrib.sandbox.javascript.positions import LineMarks
 from toolcrib.sandbox.javascript.syntax import Edits, line_of, literal, parse, part, parts, text_of, walk
@@ -58,6 +58,7 @@ class _Compiler:
             self._marks.statement(node)
             match node.type:
                 case "member_expression":
+                    locales.check(node)
                     self._member(node)
                 case "call_expression":
                     self._call(node)
@@ -124,6 +125,8 @@ class _Compiler:
         if owner.type != "identifier":
             return
         name, member, line = text_of(owner), text_of(part(node, "property")), line_of(node)
+        if f"{name}.{member}" in INSTEAD and name not in self._declared and not self._namespaces.has(name):
+            raise self._undefined(f"{name}.{member}", line)
         call = awaiting.call_of(node)
         taken = name in self._declared or name in GLOBALS
         if not self._namespaces.has(name):

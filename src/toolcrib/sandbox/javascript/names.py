@@ -9,12 +9,12 @@ from toolcrib.sandbox.javascript.syntax import parts
 GLOBALS = frozenset(
     """
     AggregateError Array ArrayBuffer BigInt BigInt64Array BigUint64Array Boolean DataView Date Error EvalError
-    Float32Array Float64Array Function Infinity Int16Array Int32Array Int8Array Iterator JSON Map Math NaN Number Object
-    Promise Proxy RangeError ReferenceError Reflect RegExp Set String Symbol SyntaxError TextDecoder TextEncoder
-    ToolError TypeError URIError URL URLSearchParams Uint16Array Uint32Array Uint8Array Uint8ClampedArray WeakMap
-    WeakSet arguments atob btoa clearInterval clearTimeout console crypto decodeURI decodeURIComponent encodeURI
-    encodeURIComponent escape eval globalThis input isFinite isNaN parseFloat parseInt performance queueMicrotask
-    setInterval setTimeout structuredClone unescape
+    Float32Array Float64Array Function Infinity Int16Array Int32Array Int8Array Intl Iterator JSON Map Math NaN Number
+    Object Promise Proxy RangeError ReferenceError Reflect RegExp Set String Symbol SyntaxError TextDecoder
+    TextEncoder ToolError TypeError URIError URL URLSearchParams Uint16Array Uint32Array Uint8Array Uint8ClampedArray
+    WeakMap WeakSet arguments atob btoa clearInterval clearTimeout console crypto decodeURI decodeURIComponent
+    encodeURI encodeURIComponent escape eval globalThis input isFinite isNaN parseFloat parseInt performance
+    queueMicrotask setInterval setTimeout structuredClone unescape
     """.split()  # noqa: SIM905
 )
 
@@ -23,7 +23,8 @@ INSTEAD = {
     **dict.fromkeys(("require", "process", "fetch", "XMLHttpRequest", "WebSocket", "Deno", "Bun"), _USE_TOOLS),
     **dict.fromkeys(("module", "exports"), "The last expression, or a `return`, is the result."),
     "Buffer": "Use `TextEncoder`, `TextDecoder`, `btoa` and `atob`.",
-    "Intl": "Use `toFixed`, `toISOString` and `padStart`.",
+    "AbortController": "Use `Promise.race` with a timer.",
+    **dict.fromkeys(("crypto.subtle", "crypto.createHash"), "Compare the texts, or send Python and use `hashlib`."),
     "print": "Use `console.log`.",
 }
 

@@ -159,7 +159,7 @@ function clearTimer(timer) {
 Object.assign(globalThis, {
   ToolError,
   console: Object.fromEntries(
-    ["log", "info", "warn", "error", "debug", "dir", "table", "trace", "group"].map((name) => [name, print]),
+    ["log", "info", "warn", "error", "debug", "dir", "table", "trace", "group", "count"].map((name) => [name, print]),
   ),
   setTimeout: (callback, milliseconds, ...args) => schedule(++timerCount, callback, milliseconds, args, false),
   setInterval: (callback, milliseconds, ...args) => schedule(++timerCount, callback, milliseconds, args, true),
@@ -198,7 +198,7 @@ async function runScript(script) {
 }
 
 function begin(message) {
-  limits = message.limits;
+  ({ limits, zones } = message);
   globalThis.input = message.input;
   seedRandom(message.seed);
   let script;

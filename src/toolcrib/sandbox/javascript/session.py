@@ -8,7 +8,7 @@ from typing import Any
 from toolcrib.listing import Json
 from toolcrib.sandbox import limits
 from toolcrib.sandbox.base import Finished, Reply, Request, ScriptError, Waiting
-from toolcrib.sandbox.javascript import wire
+from toolcrib.sandbox.javascript import locales, wire
 from toolcrib.sandbox.javascript.link import Link
 from toolcrib.sandbox.limits import Limits
 
@@ -32,10 +32,12 @@ class JavaScriptSession:
         self._frame: asyncio.Future[tuple[int, bytes]] | None = None
 
     async def start(self, now: float) -> Waiting | Finished:
+        code = self._opening["code"]
+        zones = await asyncio.to_thread(locales.zones_named, code) if "timeZone" in code else {}
         link = self._connect()
         self._number = link.open(self._limits, self._receive)
         self._link = link
-        return await self._step(self._opening, now)
+        return await self._step(self._opening | {"zones": zones}, now)
 
     async def deliver(self, replies: Sequence[Reply], now: float) -> Waiting | Finished:
         return await self._step({"replies": [[reply.id, reply.value, reply.error] for reply in replies]}, now)

@@ -24,8 +24,16 @@ class TextEncoder {
 }
 
 class TextDecoder {
+  #isLatin1;
+
+  constructor(label = "utf-8") {
+    this.#isLatin1 = /^(latin1|iso-8859-1|ascii)$/i.test(label);
+    if (!this.#isLatin1 && !/^utf-?8$/i.test(label)) throw new RangeError("The sandbox decodes only utf-8 and latin1.");
+  }
+
   decode(bytes = []) {
-    return decodeLoosely(escape(latin1(new Uint8Array(bytes))));
+    const text = latin1(new Uint8Array(bytes));
+    return this.#isLatin1 ? text : decodeLoosely(escape(text));
   }
 }
 

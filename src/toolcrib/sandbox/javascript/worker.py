@@ -35,7 +35,8 @@ class Worker:
         self._busy: set[Run] = set()
         self._wanted = threading.Event()
         self._threads = ThreadPoolExecutor(threads)
-        parts = [(Path(__file__).parent / name).read_text("utf-8") for name in ("web.js", "values.js", "runtime.js")]
+        names = ("web.js", "locale.js", "values.js", "runtime.js")
+        parts = [(Path(__file__).parent / name).read_text("utf-8") for name in names]
         self._engine = self._threads.submit(engine.Engine, wasm, cache, "(() => {" + "\n".join(parts) + "})()")
         threading.Thread(target=self._tick, daemon=True).start()
 

@@ -9,7 +9,20 @@ _INSTEAD = {
     **dict.fromkeys(("requests", "httpx", "aiohttp", "http", "socket", "urllib", "sqlite3"), _USE_TOOLS),
     **dict.fromkeys(("read_text", "write_text", "read_bytes", "write_bytes", "exists", "iterdir"), _USE_TOOLS),
     **dict.fromkeys(("numpy", "pandas"), "Use lists and dicts, with `statistics`, `collections` and `csv`."),
-    **dict.fromkeys(("zoneinfo", "pytz", "dateutil"), "Use `datetime.timezone(datetime.timedelta(hours=...))`."),
+    **dict.fromkeys(("pytz", "dateutil"), "Use `datetime.fromisoformat`, `strptime` and `zoneinfo.ZoneInfo`."),
+    **dict.fromkeys(("is_file", "is_dir", "mkdir", "rglob", "stat", "unlink"), _USE_TOOLS),
+    **dict.fromkeys(("resolve", "absolute", "expanduser"), "Use `os.path.normpath`."),
+    **dict.fromkeys(("timetuple", "utctimetuple"), "Use `strftime`, `timestamp` or the date's attributes."),
+    **dict.fromkeys(("lastgroup", "lastindex", "groupindex"), "Use `groupdict()` or `groups()`."),
+    **dict.fromkeys(("exit", "quit", "sys.exit"), "Use `return`, or raise an exception."),
+    **dict.fromkeys(("xml", "bs4", "yaml"), "Use `re` and string methods."),
+    "ast": "Use `json.loads` for data.",
+    "posixpath": "Use `os.path`.",
+    "collections.abc": "Test for `dict`, `list` or `str`.",
+    "collections.ChainMap": "Merge the dicts with `|`.",
+    "functools.cmp_to_key": "Use a `key=` that gives a tuple.",
+    "string.Template": "Use `str.format`.",
+    "difflib.ndiff": "Use `difflib.unified_diff`.",
     **dict.fromkeys(("threading", "multiprocessing", "concurrent"), "Use `asyncio.gather` for parallel calls."),
     **dict.fromkeys(("eval", "exec", "compile", "__import__"), "Write the code out, or use `json.loads` for data."),
     **dict.fromkeys(("dir", "globals", "locals", "help"), "Use `codemode.search` and `codemode.describe`."),
@@ -28,6 +41,12 @@ def instead(name: str, available: Iterable[str], otherwise: str) -> str:
 def near(name: str, available: Iterable[str]) -> str:
     matches = get_close_matches(name[:100], sorted(available), n=3, cutoff=0.7)
     return f"Did you mean {' or '.join(f'`{match}`' for match in matches)}?" if matches else ""
+
+
+def for_member(path: str) -> str:
+    owner = path.rpartition(".")[0]
+    says_it_all = owner.startswith(("os", "urllib", "collections.abc"))
+    return _INSTEAD.get(path) or (_INSTEAD.get(owner, "") if says_it_all else "")
 
 
 def for_module(name: str, available: Iterable[str]) -> str:

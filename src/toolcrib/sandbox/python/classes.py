@@ -28,6 +28,7 @@ class Classes(Rewriter):
 
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
+        self._fields: dict[str, list[str]] = {}
 
     def visit_ClassDef(self, node: ast.ClassDef) -> Any:
         self.generic_visit(node)
@@ -35,6 +36,8 @@ class Classes(Rewriter):
         names = [_last_name(base) for base in node.bases]
         if "TypedDict" in names:
             return statements(f"{node.name} = {linked_name('native.dict')}", node)
+        if names == ["NamedTuple"] and not any(isinstance(member, Function) for member in node.body):
+            return _named_tuple(node)
         if len(names) > 1 or node.keywords:
             raise unsupported("multiple inheritance or metaclasses", "Inherit from one class.", node)
         if names:
@@ -42,6 +45,9 @@ class Classes(Rewriter):
         for member in node.body:
             if isinstance(member, Function):
                 self._rewrite_method(member, node)
+        # Monty cannot list an instance's attributes, which `vars` and `__dict__` need.
+        self._fields[node.name] = [*(self._fields.get(names[0], []) if names else []), *_assigned_to_self(node)]
+        node.body += statements(f"_tc_fields = {self._fields[node.name]}", node)
         return node
 
     def _inherit(self, node: ast.ClassDef, base: str) -> None:
@@ -67,6 +73,22 @@ class Classes(Rewriter):
             ):
                 node.func.value = owner.bases[0] if owner.bases else helper("exceptions.Custom")
                 node.args[:0] = [ast.Name(first.arg, ast.Load()) for first in method.args.args[:1]]
+
+
+def _named_tuple(node: ast.ClassDef) -> Any:
+    fields = [member for member in node.body if isinstance(member, ast.AnnAssign)]
+    names = [_last_name(field.target) for field in fields]
+    defaults = ast.List([field.value for field in fields if field.value], ast.Load())
+    factory = f"{linked_name('native.collections')}.namedtuple"
+    return statements(f"{node.name} = {factory}({node.name!r}, {names}, defaults=VALUES)", node, VALUES=defaults)
+
+
+def _assigned_to_self(node: ast.ClassDef) -> list[str]:
+    return [
+        part.attr
+        for part in ast.walk(node)
+        if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store) and _last_name(part.value) == "self"
+    ]
 
 
 def _last_name(node: ast.expr) -> str:

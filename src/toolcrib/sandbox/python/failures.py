@@ -46,11 +46,15 @@ def explain(
             return limits.too_many_requests(line)
         case SyntaxError() if isinstance(error, MontySyntaxError):
             return failure("syntax_error", f"SyntaxError: {text}", line)
-        case NotImplementedError() if re.search("not (yet )?support|cannot suspend", text):
+        case NotImplementedError() if "cannot suspend" in text:
+            return failure("unsupported", "This cannot be done inside `map` or `key=`. Use a comprehension.", line)
+        case NotImplementedError() if re.search("not (yet )?support", text):
             return failure("unsupported", f"{text}. Write it another way.", line)
     if UNAWAITED in text or (isinstance(cause, TypeError | AttributeError) and "coroutine" in text):
         return limits.not_awaited(line)
     message = _LIBRARY_PREFIX.sub("", error.display("type-msg"))
     if text.endswith("object can't be awaited"):
         message += ". Remove this `await`."
+    elif text.endswith("'PosixPath' and 'PosixPath'"):
+        message += ". Compare paths as strings, as with `key=str`."
     return failure("script_error", message, line)

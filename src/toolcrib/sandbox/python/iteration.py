@@ -18,6 +18,13 @@ def lazy(node: ast.expr) -> ast.expr:
     return call("runtime.Lazy", items, statements("lambda _tc_item: VALUES", node, VALUES=values)[0].value, at=node)
 
 
+def is_endless(node: ast.expr) -> bool:
+    match node:
+        case ast.Call(ast.Attribute(ast.Name(module), name), args, words) if module == linked_name("native.itertools"):
+            return name in ("count", "cycle") or (name == "repeat" and len(args) + len(words) == 1)
+    return False
+
+
 def listed(node: ast.expr) -> ast.expr:
     """For a value on its way out of the sandbox: each part that may be a view or an iterator becomes a list."""
     match node:

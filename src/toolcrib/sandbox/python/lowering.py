@@ -4,7 +4,7 @@ import ast
 from typing import Any
 
 from toolcrib.sandbox.limits import failure
-from toolcrib.sandbox.python import advice, iteration, surface
+from toolcrib.sandbox.python import advice, iteration, keywords, surface
 from toolcrib.sandbox.python.classes import is_builtin_exception
 from toolcrib.sandbox.python.nodes import Function, Rewriter, call, callee, helper, linked_name, statements, unsupported
 from toolcrib.sandbox.python.scopes import Survey
@@ -12,6 +12,7 @@ from toolcrib.sandbox.python.scopes import Survey
 _METHODS = surface.NATIVE["methods"]
 _TOOL_ERROR = linked_name("builtins.ToolError")
 _NEXT = linked_name("builtins.next")
+_MISSING_ATTRIBUTES = frozenset({"lastgroup", "lastindex", "groupindex"})
 _STOP_EARLY = frozenset({_NEXT, "any", "all"})
 
 
@@ -24,6 +25,13 @@ class Lowering(Rewriter):
         self._temporaries = 0
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        for word in node.keywords:
+            if word.arg == "tzinfo" and _makes_datetime(node):
+                zone, word.value = self.visit(word.value), ast.Constant(None)
+                return call("datetime._localized", self._call(node), zone, at=node)
+        return self._call(node)
+
+    def _call(self, node: ast.Call) -> ast.expr:
         if isinstance(node.func, ast.Attribute):
             return self._method_call(node, node.func)
         name = callee(node)
@@ -42,7 +50,7 @@ class Lowering(Rewriter):
             node.func = helper("exceptions.is_instance")
         return node
 
-    def _method_call(self, node: ast.Call, method: ast.Attribute) -> ast.AST:
+    def _method_call(self, node: ast.Call, method: ast.Attribute) -> ast.expr:
         self._keep_eager(node)
         node.func = method.value
         self.generic_visit(node)
@@ -53,20 +61,25 @@ class Lowering(Rewriter):
         if name in self._attributes:
             if self._has_own_exceptions:
                 method.value = call("exceptions.unwrap", method.value, at=node)
-        elif surface.in_library(f"methods.{name}"):
+        elif surface.in_library(f"methods.{name}") and not keywords.is_native_form(name, node):
+            keywords.check_function(f"methods.{name}", node)
             node.func, node.args = helper(f"methods.{name}"), [method.value, *node.args]
         elif name not in _METHODS:
             hint = advice.instead(name, _METHODS, "A tool's result is made of dicts, lists, strings and numbers.")
             raise unsupported(f"method `{name}`", hint, method)
+        else:
+            keywords.check_native_method(name, node)
         return node
 
     def _keep_eager(self, node: ast.Call) -> None:
         for index, arg in enumerate(node.args):
-            if isinstance(arg, ast.GeneratorExp):
+            if isinstance(arg, ast.GeneratorExp) and not iteration.is_endless(arg.generators[0].iter):
                 node.args[index] = ast.copy_location(ast.ListComp(arg.elt, arg.generators), arg)
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
         """Monty makes a list, which `next` would not consume."""
+        if iteration.is_endless(node.generators[0].iter) and (lazy := iteration.lazy(node)) is not node:
+            return self.generic_visit(lazy)
         return call(
             "native.iter", self.visit(ast.copy_location(ast.ListComp(node.elt, node.generators), node)), at=node
         )
@@ -79,6 +92,10 @@ class Lowering(Rewriter):
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load) or _is_linked(node.value):
             return node
+        if node.attr in _MISSING_ATTRIBUTES and node.attr not in self._attributes:
+            raise unsupported(f"attribute `{node.attr}`", advice.instead(node.attr, (), ""), node)
+        if surface.in_library(f"properties.{node.attr}"):
+            return call("runtime.attribute", node.value, node.attr, helper(f"properties.{node.attr}"), at=node)
         if node.attr in _METHODS or surface.in_library(f"methods.{node.attr}"):
             [method] = statements(f"lambda it: lambda *a, **k: it.{node.attr}(*a, **k)", node)
             return call("runtime.attribute", node.value, node.attr, self.visit(method.value), at=node)
@@ -176,11 +193,16 @@ class Lowering(Rewriter):
         method = "append" if isinstance(node.value, ast.Yield) else "extend"
         return statements(f"_tc_items.{method}(VALUE)", node, VALUE=self.visit(node.value.value or ast.Constant(None)))
 
-    def visit_While(self, node: ast.While) -> ast.AST:
-        kinds = {type(part) for part in ast.walk(node)} if isinstance(node.test, ast.Constant) else set()
+    def visit_While(self, node: ast.While | ast.For) -> ast.AST:
+        endless = (
+            isinstance(node.test, ast.Constant) if isinstance(node, ast.While) else iteration.is_endless(node.iter)
+        )
+        kinds = {type(part) for part in ast.walk(node)} if endless else set()
         if ast.Yield in kinds and not kinds & {ast.Break, ast.Return}:
-            raise unsupported("endless generators", "Use `itertools.count` or a loop that ends.", node)
+            raise unsupported("endless generators", "Use a generator expression, or a loop that ends.", node)
         return self.generic_visit(node)
+
+    visit_For = visit_While
 
     def visit_Yield(self, node: ast.Yield | ast.YieldFrom) -> ast.AST:
         raise unsupported("`yield` as an expression", "Collect the items in a list and return it.", node)
@@ -211,6 +233,10 @@ try:
 finally:
     await {manager}.__aexit__(None, None, None)
 """
+
+
+def _makes_datetime(node: ast.Call) -> bool:
+    return isinstance(node.func, ast.Attribute) and node.func.attr in ("datetime", "combine", "replace")
 
 
 def _is_linked(node: ast.expr) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from toolcrib.sandbox.base import StaticCall
 from toolcrib.sandbox.checking import Namespaces
 from toolcrib.sandbox.limits import failure
-from toolcrib.sandbox.python import advice, surface
+from toolcrib.sandbox.python import advice, keywords, surface
 from toolcrib.sandbox.python.nodes import Rewriter, call, helper, statements, unsupported
 from toolcrib.sandbox.python.scopes import Survey
 
@@ -79,6 +79,8 @@ class Resolver(Rewriter):
             case ast.Call(ast.Name("getattr"), [ast.Name(name), member, *_]) if self._is_only_connector(name):
                 path = ast.BinOp(ast.Constant(f"{name}."), ast.Add(), self.visit(member))
                 return call("runtime.tool", path, node.lineno, at=node)
+        if node.keywords and (function := self._function(node.func)):
+            keywords.check_function(function, node)
         outer = self._guarded
         self._guarded |= any(word.arg == "return_exceptions" for word in node.keywords)
         self.generic_visit(node)
@@ -126,6 +128,12 @@ class Resolver(Rewriter):
     def _check_module(self, module: str, node: ast.AST) -> None:
         if module not in surface.MODULES and module not in _ONLY_FOR_ANNOTATIONS and not self._namespaces.has(module):
             raise unsupported(f"module `{module}`", advice.for_module(module, surface.MODULES), node)
+
+    def _function(self, node: ast.expr) -> str | None:
+        """The dotted name of a module's function, unless a variable may stand in its place."""
+        if isinstance(node, ast.Name) and (owner := self._scope.owner(node.id)) and node.id in owner.variables:
+            return None
+        return self._path(node)
 
     def _is_only_connector(self, name: str) -> bool:
         return self._namespaces.has(name) and not self._scope.owner(name)
@@ -193,7 +201,7 @@ class Resolver(Rewriter):
             raise unsupported(f"value for the module `{path}`", "Use its members by name.", node)
         names = surface.members(owner)
         listing = f"`{owner}` has {', '.join(sorted(names))}." if names else "Write it another way."
-        hint = advice.instead(owner, (), "") if owner.startswith(("os", "urllib")) else ""
+        hint = advice.for_member(path)
         raise unsupported(f"`{path}`", hint or advice.near(name, names) or listing, node)
 
     def _method_of_type(self, name: str, node: ast.Attribute) -> ast.AST:

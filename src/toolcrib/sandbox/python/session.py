@@ -1,6 +1,8 @@
 """One run of a Python script: answering Monty's suspensions until the script needs a reply."""
 
+import asyncio
 import datetime
+import html
 from collections.abc import Awaitable, Sequence
 from typing import Any
 
@@ -17,7 +19,7 @@ from pydantic_monty import (
 )
 
 from toolcrib.listing import Json
-from toolcrib.sandbox import limits
+from toolcrib.sandbox import limits, zones
 from toolcrib.sandbox.base import SLEEP, Finished, Reply, Request, ScriptError, Waiting
 from toolcrib.sandbox.limits import Limits
 from toolcrib.sandbox.python.compiler import Script
@@ -151,6 +153,10 @@ class PythonSession:
                 raise limits.never_awaited(*call.args)
             case "_tc_host_flooded":
                 raise limits.too_much_output()
+            case "_tc_host_zone":
+                return await call.resume({"return_value": await asyncio.to_thread(zones.periods, str(call.args[0]))})
+            case "_tc_host_unescape":
+                return await call.resume({"return_value": {name: html.unescape(name) for name in call.args[0]}})
             case "time.time":
                 return await call.resume({"return_value": self._now})
             case "datetime.now" | "date.today":

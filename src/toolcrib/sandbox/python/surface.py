@@ -9,12 +9,12 @@ import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from toolcrib.sandbox.python.nodes import linked_name
+from toolcrib.sandbox.python.nodes import callee, linked_name
 from toolcrib.sandbox.python.scopes import Scope, Survey
 
 _FOLDER = files("toolcrib.sandbox.python")
 _LINKED = re.compile(r"\b_tc_\w+")
-_INTERNAL = frozenset({"runtime", "methods", "exceptions", "builtins"})
+_INTERNAL = frozenset({"runtime", "methods", "properties", "exceptions", "builtins"})
 
 NATIVE = {
     owner: frozenset(names.split())
@@ -51,6 +51,25 @@ def find(path: str) -> ast.expr | None:
     owner, _, name = path.rpartition(".")
     if name in NATIVE.get(owner, ()) and (value := find(owner)):
         return ast.Attribute(value, name, ast.Load())
+    return None
+
+
+@lru_cache(256)
+def keywords(path: str) -> tuple[str, ...] | None:
+    """The keyword arguments of one of the library's functions. None where any may do, or where it is not known."""
+    return _keywords(linked_name(path))
+
+
+def _keywords(name: str) -> tuple[str, ...] | None:
+    match ast.parse(_definition(name) or "").body:
+        case [ast.FunctionDef(args=args) | ast.AsyncFunctionDef(args=args) as function]:
+            own = tuple(arg.arg for arg in (*args.args, *args.kwonlyargs))
+            if args.kwarg is None:
+                return own
+            for node in ast.walk(function):  # `**options` is as good as the function that it is passed on to.
+                passes_on = isinstance(node, ast.Call) and any(word.arg is None for word in node.keywords)
+                if passes_on and callee(node) != name and (others := _keywords(callee(node))):
+                    return tuple(dict.fromkeys(own + others))
     return None
 
 
