@@ -8,6 +8,7 @@ import sys
 import click
 
 from toolcrib import __version__
+from toolcrib.cli.startup import uncollected
 from toolcrib.errors import InputError, ToolcribError
 
 # Section -> command -> (module, summary). The module defines `<command>_command`.
@@ -69,7 +70,8 @@ class LazyGroup(click.Group):
 
             near = difflib.get_close_matches(cmd_name, COMMANDS, 1)
             ctx.fail(f"No such command {cmd_name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
-        module = importlib.import_module(f"toolcrib.cli.{COMMANDS[cmd_name][0]}")
+        with uncollected():
+            module = importlib.import_module(f"toolcrib.cli.{COMMANDS[cmd_name][0]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 

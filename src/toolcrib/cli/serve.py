@@ -1,6 +1,5 @@
 """`toolcrib serve`: the gateway for MCP clients."""
 
-import gc
 import hashlib
 import logging
 import os
@@ -12,6 +11,7 @@ import click
 
 from toolcrib.cli.output import tell
 from toolcrib.cli.session import gateway_options, run_until_signalled
+from toolcrib.cli.startup import models_deferred, uncollected
 from toolcrib.errors import ConfigError, ToolcribError
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.hub import Hub
@@ -70,12 +70,8 @@ async def _serve(
 ) -> None:
     async with Hub.open(source, Home.find(), lasting=True) as hub:
         _refuse_loop(hub)
-        # The SDK takes long to import and leaves no garbage, so the collector need not look at it, now or later.
-        gc.disable()
-        from toolcrib.serve.mcp import McpDoor
-
-        gc.freeze()
-        gc.enable()
+        with uncollected(), models_deferred():
+            from toolcrib.serve.mcp import McpDoor
         door = McpDoor(hub, surface, on_listed=partial(_show_banner, hub, log_format))
         if address is None:
             await door.run_stdio()

@@ -47,7 +47,7 @@ class McpDoor:
         self._server.add_notification_handler(
             "notifications/initialized", NotificationParams, self._methods.notify_session
         )
-        self._server.middleware.append(self._methods)
+        self._server.middleware[:] = [self._methods]  # In place of the SDK's tracing: the gateway has its own.
 
     async def run_stdio(self) -> None:
         """Serve until the end of input. Standard input and output belong to the protocol from here on."""
