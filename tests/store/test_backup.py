@@ -27,6 +27,7 @@ def saved(tmp_path):
     return tmp_path / "a backup?#%20.db"
 
 
+@pytest.mark.slow
 async def test_a_backup_made_during_writes_restores_with_a_sound_chain(store, saved, home):
     await store.write(chain.note, "before")
     copying = asyncio.ensure_future(asyncio.to_thread(cli_json, "store", "backup", saved))
@@ -51,7 +52,7 @@ async def test_a_restore_cannot_bring_back_an_approval_or_a_grant_that_was_spent
         backup.back_up(file, saved)
         await gateway.resume(paused.run_id)
     restored = backup.restore(saved, file, "test")
-    assert (restored.ended_runs, len(restored.ended_grants)) == ([paused.run_id], 1)
+    assert (restored.runs, len(restored.grants)) == ([paused.run_id], 1)
     async with toolcrib.open(connectors=[desk]) as gateway:
         assert (await gateway.resume(paused.run_id)).error["code"] == "restored"
         assert (await gateway.execute(EMAIL)).status == "paused"

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import text
 
 import toolcrib
+from tests.support import cli_json
 from tests.support.desk import Desk
 from toolcrib.catalog.model import Snippet
 from toolcrib.errors import ConflictError
@@ -79,6 +80,15 @@ async def test_runs_are_filtered_and_pruned_alike(gateways, store):
     assert await found(path="desk%") == []
     assert await store.write(journal.prune, 1e12, "test") == 1
     assert (await store.read(chain.verify)).broken_at is None
+
+
+@pytest.mark.slow
+async def test_after_a_dump_is_loaded_no_open_approval_can_be_spent_again(gateways, desk, tmp_path):
+    paused = await gateways[0].execute(SCRIPT)
+    await gateways[0].approve(paused.run_id)
+    assert cli_json("store", "restore", "--loaded", "--config", tmp_path / "team.toml")["endedRuns"] == [paused.run_id]
+    assert (await gateways[1].resume(paused.run_id)).error["code"] == "restored"
+    assert desk.called("send_email") == []
 
 
 async def test_a_saved_snippet_comes_back_as_it_was(store):

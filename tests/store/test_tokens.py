@@ -47,6 +47,7 @@ async def test_a_login_is_spent_once_and_no_other_kind_can_be(store):
     assert await store.read(tokens.find, bearer)
 
 
+@pytest.mark.slow
 def test_the_commands_mint_list_and_revoke():
     named = cli_json("token", "mint", "--role", "approver,finance", "--name", "ana", "--expires", "90d")
     assert (named["caller"], named["roles"]) == ("token:ana", ["approver", "finance"])

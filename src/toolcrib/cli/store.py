@@ -7,6 +7,7 @@ import click
 from toolcrib.cli.options import config_option
 from toolcrib.cli.output import json_option, print_json, say, tell
 from toolcrib.cli.session import PERSON
+from toolcrib.cli.tokens import in_store
 from toolcrib.config import load_config
 from toolcrib.errors import InputError
 from toolcrib.gateway.hub import store_address
@@ -16,7 +17,7 @@ from toolcrib.store.chain import Verification
 from toolcrib.store.database import sqlite_file
 from toolcrib.text import counted
 
-_file_argument = click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
+_FILE = click.Path(path_type=Path, dir_okay=False)
 
 
 @click.group()
@@ -25,7 +26,7 @@ def store_command() -> None:
 
 
 @store_command.command("backup")
-@_file_argument
+@click.argument("file", type=_FILE)
 @config_option
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @json_option
@@ -48,22 +49,26 @@ def back_up(file: Path, config_file: Path | None, force: bool, as_json: bool) ->
 
 
 @store_command.command()
-@_file_argument
+@click.argument("file", type=_FILE, required=False)
+@click.option("--loaded", is_flag=True, help="In place of FILE: a dump was loaded by other means, as into PostgreSQL.")
 @config_option
 @json_option
-def restore(file: Path, config_file: Path | None, as_json: bool) -> None:
+def restore(file: Path | None, loaded: bool, config_file: Path | None, as_json: bool) -> None:
     """Replace the store with the backup FILE.
 
     Stop all gateways first. Open runs and standing approvals end, and the replaced store is kept beside the new one.
     """
-    done = backup.restore(file.expanduser(), _store(config_file), PERSON.name)
-    if as_json:
-        ended = {"endedRuns": done.ended_runs, "endedGrants": done.ended_grants}
-        print_json({"checkpoint": _checkpoint(done.journal), **ended, "kept": done.kept and str(done.kept)})
+    if loaded == (file is not None):
+        raise click.UsageError("Give either the backup's FILE or --loaded.")
+    if file is None:
+        done = in_store(load_config(config_file, Home.find()), lambda each: backup.end_open(each, PERSON.name))
     else:
-        say(f"Restored {file}.")
-        say(f"Ended {counted(len(done.ended_runs), 'open run')}, which may have gone on since the backup.")
-        say(f"Ended {counted(len(done.ended_grants), 'standing approval')}, which may have been used up or revoked.")
+        done = backup.restore(file.expanduser(), _store(config_file), PERSON.name)
+    if as_json:
+        print_json({"endedRuns": done.runs, "endedGrants": done.grants, "kept": done.kept and str(done.kept)})
+    else:
+        say(f"Restored. Ended {counted(len(done.runs), 'open run')}, which may have gone on since the backup.")
+        say(f"Ended {counted(len(done.grants), 'standing approval')}, which may have been used up or revoked.")
         if done.kept:
             say(f"The store that it replaced is now {done.kept}.")
     if not done.revocations_kept:
@@ -74,7 +79,9 @@ def _store(config_file: Path | None) -> Path:
     home = Home.find()
     file = sqlite_file(store_address(load_config(config_file, home)), home)
     if file is None:
-        raise InputError("This store is PostgreSQL. Back it up with pg_dump, as docs/team.md describes.")
+        raise InputError(
+            "This store is PostgreSQL. Use pg_dump, and run `toolcrib store restore --loaded` after loading a dump."
+        )
     return file
 
 

@@ -1,6 +1,7 @@
 """`token mint`, `token list` and `token revoke`."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -66,7 +67,7 @@ def mint(
         until = expires and time.time() + expires
         return tokens.mint(connection, kind="agent", name=name, roles=held, profile=profile, expires=until)
 
-    token, secret = _in_store(config, work)
+    token, secret = in_store(config, work)
     if as_json:
         print_json({"token": secret, **_shown(token)})
     else:
@@ -81,7 +82,7 @@ def mint(
 @json_option
 def list_tokens(everything: bool, config_file: Path | None, as_json: bool) -> None:
     """Show the live tokens, without their secrets."""
-    found = _in_store(load_config(config_file, Home.find()), tokens.listed)
+    found = in_store(load_config(config_file, Home.find()), tokens.listed)
     found = [token for token in found if everything or token.state == "live"]
     if as_json:
         print_json({"tokens": [_shown(token) for token in found]})
@@ -103,7 +104,7 @@ def revoke(target: str, config_file: Path | None, as_json: bool) -> None:
         leaked = tokens.find(connection, target)  # Whoever finds a secret lying about knows no id.
         return tokens.revoke(connection, leaked.id if leaked else target, PERSON.name)
 
-    ended = _in_store(load_config(config_file, Home.find()), work)
+    ended = in_store(load_config(config_file, Home.find()), work)
     if not ended:
         named = "with that secret" if target.startswith(tokens.PREFIX) else repr(target)
         raise NotFoundError(f"There is no token {named} to revoke. `toolcrib token list --all` shows them.")
@@ -114,7 +115,9 @@ def revoke(target: str, config_file: Path | None, as_json: bool) -> None:
             say(f"Revoked {token.id} of token:{token.name}.")
 
 
-def _in_store(config: Config, work: Callable[[Connection], T]) -> T:
+def in_store(config: Config, work: Callable[[Connection], T]) -> T:
+    """One transaction, with no connector loaded."""
+
     async def opened() -> T:
         store = await open_store(config, Home.find())
         try:
@@ -122,6 +125,7 @@ def _in_store(config: Config, work: Callable[[Connection], T]) -> T:
         finally:
             await store.close()
 
+    logging.getLogger("toolcrib").setLevel(logging.ERROR)  # An outage is reported once, as the command's error.
     return asyncio.run(opened())
 
 

@@ -56,7 +56,7 @@ class Telemetry(Observer):
 
     @contextlib.contextmanager
     def turn(self, run: RunRecord, traceparent: str | None) -> Iterator[None]:
-        labels = {"toolcrib.run.kind": run.kind}
+        labels: dict[str, str] = {"toolcrib.run.kind": run.kind}
         parent = _W3C.extract({"traceparent": traceparent or ""})
         about = {"toolcrib.run.id": run.id, "toolcrib.caller": run.caller}
         span = self._tracer.start_span(f"run {run.kind}", parent, trace.SpanKind.SERVER, about)

@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import Connection, delete, select
@@ -22,13 +22,12 @@ _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 @dataclass(frozen=True, slots=True)
 class Restored:
-    journal: chain.Verification
-    """Of the backup, as it was made."""
-    ended_runs: list[str]
-    ended_grants: list[str]
-    kept: Path | None
+    runs: list[str]
+    grants: list[str]
+    """The ids of the runs and standing approvals that were ended."""
+    kept: Path | None = None
     """Where the store that was replaced now is."""
-    revocations_kept: bool
+    revocations_kept: bool = False
     """Whether the replaced store could say which tokens were revoked after the backup."""
 
 
@@ -56,14 +55,16 @@ def restore(backup: Path, store: Path, by: str) -> Restored:
                     "Nothing was restored; use another backup."
                 )
             revoked = _revoked_tokens(store)
-            run_ids, grant_ids = _void(connection, revoked or [], by)
+            ended = end_open(connection, by)
+            for token_id in revoked or ():
+                tokens.revoke(connection, token_id, by)
         kept = _set_aside(store)
         _move(copy, store)
-    return Restored(verified, run_ids, grant_ids, kept, revocations_kept=revoked is not None)
+    return replace(ended, kept=kept, revocations_kept=revoked is not None)
 
 
-def _void(connection: Connection, revoked_tokens: list[str], by: str) -> tuple[list[str], list[str]]:
-    """End all that was open at the backup: it may have been spent, sent or withdrawn since."""
+def end_open(connection: Connection, by: str) -> Restored:
+    """End all that was open at the backup: it may have been spent, sent or withdrawn since. For either database."""
     runs = tables.runs
     held = queries.held_runs(connection)
     run_ids = [*connection.scalars(select(runs.c.id).where(runs.c.status.in_(RESUMABLE_RUNS))), *dict(held)]
@@ -75,10 +76,8 @@ def _void(connection: Connection, revoked_tokens: list[str], by: str) -> tuple[l
         journal.abandon(connection, run_id, holder, time.time())
     for run_id in run_ids:
         journal.end_run(connection, run_id, "restored")
-    for token_id in revoked_tokens:
-        tokens.revoke(connection, token_id, by)
     connection.execute(delete(tables.tokens).where(tables.tokens.c.kind != "agent"))
-    return run_ids, grant_ids
+    return Restored(run_ids, grant_ids)
 
 
 def _revoked_tokens(store: Path) -> list[str] | None:

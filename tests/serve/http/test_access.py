@@ -133,7 +133,7 @@ async def test_nobody_approves_their_own_call_unless_the_operator_allows_it(serv
 
 
 async def test_a_profile_limits_what_a_caller_finds_and_calls_on_every_door(serve):
-    site = await serve('[profiles.narrow.tools."desk.get_*"]\nhidden = true')
+    site = await serve('[profiles.narrow.tools."desk.delete_*"]\nhidden = true')
     narrow, wide = await site.caller(profile="narrow"), await site.caller()
     for method, path in [
         ("GET", "/api/search?query=ticket"),
@@ -141,9 +141,9 @@ async def test_a_profile_limits_what_a_caller_finds_and_calls_on_every_door(serv
         ("POST", "/api/discovery/discover_tools"),
         ("POST", "/api/discovery/list_tool_names"),
     ]:
-        assert ["get_ticket" in (await each.request(method, path)).text for each in (narrow, wide)] == [False, True]
-    assert fault(await narrow.invoke("desk.get_ticket", id=1)) == (404, "unknown_function")
-    assert mcp_outcome(await narrow.execute_over_mcp(code="await desk.get_ticket(id=1)"))["status"] == "error"
+        assert ["delete_ticket" in (await each.request(method, path)).text for each in (narrow, wide)] == [False, True]
+    assert fault(await narrow.invoke("desk.delete_ticket", id=1)) == (404, "unknown_function")
+    assert mcp_outcome(await narrow.execute_over_mcp(code="await desk.delete_ticket(id=1)"))["status"] == "error"
     assert site.desk.calls == []
     assert await answers(await site.caller(profile="removed"), GUARDED) == {(403, "forbidden")}
 

@@ -62,6 +62,7 @@ async def test_traces_and_metrics_join_the_callers_trace_and_carry_no_arguments(
     assert [mark for mark in ("private", "987654321", client.token) if mark.encode() in b"".join(sent.values())] == []
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM")
 async def test_sigterm_lets_a_write_finish_and_ends_idle_streams_and_the_log_is_clean_json(tmp_path):
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
@@ -92,6 +93,7 @@ async def test_sigterm_lets_a_write_finish_and_ends_idle_streams_and_the_log_is_
     assert ana.token not in log
 
 
+@pytest.mark.slow
 def test_a_port_that_is_taken_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"

@@ -70,8 +70,9 @@ class Authenticator:
             from toolcrib.serve.http.provider import Provider
 
             self._provider = Provider(settings)
-        claims = await self._provider.check(bearer)
-        return claims and Credential(_caller(f"jwt:{claims.name}", claims.roles, claims.profile), claims.expires)
+        if (claims := await self._provider.check(bearer)) is None:
+            return None
+        return Credential(_caller(f"jwt:{claims.name}", claims.roles, claims.profile), claims.expires)
 
 
 async def promptly(reading: Awaitable[T]) -> T:

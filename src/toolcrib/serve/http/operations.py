@@ -21,6 +21,8 @@ from toolcrib.store.records import CallState, RunStatus
 
 RUN_HEADER = "Toolcrib-Run-Id"
 
+_MOMENTS = ("since", "before")
+
 
 @dataclass(frozen=True, slots=True)
 class Asked:
@@ -96,8 +98,8 @@ def _outcome(asked: Asked, ending: runs.Ending) -> Response:
 
 
 async def _runs(asked: Asked) -> Json:
-    moments = {name: _moment(name, asked.given[name]) for name in ("since", "before") if name in asked.given}
-    return {"runs": await history.recent(asked.hub, asked.caller, Filter(**(asked.given | moments)))}
+    wanted: Json = {name: _moment(name, each) if name in _MOMENTS else each for name, each in asked.given.items()}
+    return {"runs": await history.recent(asked.hub, asked.caller, Filter(**wanted))}
 
 
 def _moment(name: str, text: str) -> float:
