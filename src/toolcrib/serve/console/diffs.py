@@ -1,6 +1,5 @@
 """What a call changes, as the rows of a unified diff."""
 
-import difflib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,18 +8,15 @@ from typing import Any, Literal
 
 from toolcrib.listing import Json
 from toolcrib.serve.console.layout import json_lines
+from toolcrib.serve.console.matching import match
 
 CONTEXT_LINES = 3
 MAX_FIELDS = 50
 MAX_ROWS = 400
 MAX_LINE_CHARS = 2_000
-# Matching can take time in proportion to this product, or worse. Past it, the differing middle is shown as replaced.
-_MAX_PAIRS = 1_000_000
+_MAX_LINE_PAIRS = 250_000
 _MAX_WORD_PAIRS = 10_000
 _WORDS = re.compile(r"\w+|\s+|.", re.DOTALL)
-
-Block = tuple[bool, range, range]
-"""Whether two stretches are equal, and where each lies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,21 +84,8 @@ def _lines(value: Any, as_text: bool) -> list[str]:
     return value.split("\n") if as_text else list(json_lines(value))
 
 
-def _blocks(old: Sequence[str], new: Sequence[str], most_pairs: int) -> list[Block]:
-    shortest = min(len(old), len(new))
-    head = next((count for count in range(shortest) if old[count] != new[count]), shortest)
-    tail = next((count for count in range(shortest - head) if old[~count] != new[~count]), shortest - head)
-    left, right = range(head, len(old) - tail), range(head, len(new) - tail)
-    middle: list[Block] = [(False, left, right)]
-    if len(left) * len(right) <= most_pairs:
-        matcher = difflib.SequenceMatcher(None, old[head : left.stop], new[head : right.stop])
-        middle = [(tag == "equal", left[a:b], right[c:d]) for tag, a, b, c, d in matcher.get_opcodes()]
-    ends = (True, range(left.stop, len(old)), range(right.stop, len(new)))
-    return [block for block in [(True, range(head), range(head)), *middle, ends] if block[1] or block[2]]
-
-
 def _rows(old: Sequence[str], new: Sequence[str]) -> Iterator[Row]:
-    blocks = _blocks(old, new, _MAX_PAIRS)
+    blocks = match(old, new, _MAX_LINE_PAIRS)
     for position, (equal, left, right) in enumerate(blocks):
         if equal:
             lead = CONTEXT_LINES if position else 0
@@ -134,7 +117,7 @@ def _pieces(line: str, other: str | None) -> list[tuple[str, bool]]:
     if other is None or max(len(line), len(other)) > MAX_LINE_CHARS:
         return [(line, False)]
     words = _WORDS.findall(line)
-    blocks = _blocks(words, _WORDS.findall(other), _MAX_WORD_PAIRS)
+    blocks = match(words, _WORDS.findall(other), _MAX_WORD_PAIRS)
     pieces = [("".join(words[own.start : own.stop]), not equal) for equal, own, _ in blocks if own]
     shared = sum(len(text.strip()) for text, changed in pieces if not changed)
     return pieces if 3 * shared >= min(len(line.strip()), len(other.strip())) else [(line, False)]

@@ -13,7 +13,8 @@ from toolcrib.text import shorten
 
 MAX_FIELDS = 200
 MAX_CHOICES = 500
-_DEEPEST = 4
+_MOST_HOPS = 4
+_OUTLINE_VALUES = 100
 _LONG_TEXT = re.compile(r"body|code|comment|content|description|markdown|message|prompt|script|sql|text", re.IGNORECASE)
 _BLANKS: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False}
 
@@ -77,7 +78,7 @@ def parse_json(text: str, name: str, wanted: str = "JSON") -> Any:
 
 def outline(schema: Json) -> str:
     """The required arguments with blank values, for a person to fill in."""
-    return json.dumps(_blank(schema, schema, 0) or {}, ensure_ascii=False, indent=2)
+    return json.dumps(_blank(schema, schema) or {}, ensure_ascii=False, indent=2)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
@@ -100,7 +101,7 @@ def _field(name: str, schema: Json, required: bool, root: Json) -> Field:
     if schema.get("default") is not None:
         placeholder = f"Default: {_label(schema['default'])}"
     else:
-        placeholder = json.dumps(_blank(schema, root, 0), ensure_ascii=False) if kind in ("array", "object") else ""
+        placeholder = json.dumps(_blank(schema, root), ensure_ascii=False) if kind in ("array", "object") else ""
     description = schema.get("description")
     about = description if isinstance(description, str) else ""
     return Field(name, control, kind or "JSON", required, about, shorten(placeholder, 200), choices)
@@ -119,7 +120,7 @@ def _kind(schema: Json) -> str | None:
 def _resolved(schema: Any, root: Json) -> Json:
     """Through references, and through a union whose only other member is null."""
     found: Json = schema if isinstance(schema, dict) else {}
-    for _ in range(_DEEPEST):
+    for _ in range(_MOST_HOPS):
         key = next((key for key in ("$ref", "anyOf", "oneOf", "allOf") if key in found), None)
         if key is None or not isinstance(inner := _sole_member(found[key], root), dict):
             break
@@ -139,15 +140,15 @@ def _sole_member(value: Any, root: Json) -> Any:
     return target
 
 
-def _blank(schema: Any, root: Json, depth: int) -> Any:
+def _blank(schema: Any, root: Json, room: int = _OUTLINE_VALUES) -> Any:
+    """An object shares its `room` among its members, so that a schema that refers to itself ends soon."""
     found = _resolved(schema, root)
     kind, properties, required = _kind(found), found.get("properties"), found.get("required")
     if isinstance(found.get("enum"), list) and found["enum"]:
         return found["enum"][0]
     if kind == "array":
-        return [_blank(found["items"], root, depth + 1)] if "items" in found and depth < _DEEPEST else []
-    if isinstance(properties, dict) and isinstance(required, list) and depth < _DEEPEST:
-        # Fewer at each level, or a schema that refers to itself would grow as a power of its width.
-        names = [name for name in required[: MAX_FIELDS if depth == 0 else 12 // depth] if isinstance(name, str)]
-        return {name: _blank(properties.get(name), root, depth + 1) for name in names}
+        return [_blank(found["items"], root, room // 2)] if "items" in found and room else []
+    if isinstance(properties, dict) and isinstance(required, list):
+        names = [name for name in required[:room] if isinstance(name, str)]
+        return {name: _blank(properties.get(name), root, room // (len(names) + 1)) for name in names}
     return {} if kind == "object" else _BLANKS.get(kind or "")

@@ -1,0 +1,201 @@
+import re
+import unicodedata
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import node_file
+from tests.support.console import OPERATOR, serving
+from tests.support.desk import TEXT, takes
+from toolcrib.gateway import approvals
+from toolcrib.listing import Identity
+from toolcrib.testing import FakeConnector
+
+expect.set_options(timeout=20_000)
+
+HOSTILE = (
+    "\"'></textarea></option></select></pre></title></script><img src=/hit onerror=alert(1)><script>alert(1)</script>"
+    "<iframe src=/hit></iframe><style>@import '/hit';</style><a href=javascript:alert(1)>x</a> {{ 7 * 7 }} `code` "
+    "![x](/hit) \x1b[2J\u202e\u200b\x9b\r\x00\u2028 <!--"
+)
+SCRIPT = """\
+await desk.update_ticket(id=2, title="Printer on fire")
+print(await desk.get_ticket(id=2))
+await desk.delete_ticket(id=3)
+"""
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def menu(page, name):
+    page.get_by_role("navigation", name="Pages").get_by_role("link", name=name).click()
+
+
+def test_from_search_to_call_to_approval_to_undo(desk, page, tmp_path):
+    config = tmp_path / "toolcrib.toml"
+    config.write_text('[tools."desk.update_ticket"]\napproval = "always"\n')
+    with serving(desk, config=config) as console:
+        page.goto(console.link())
+        page.get_by_role("searchbox").press_sequentially("update a ticket")
+        expect(page.locator("#results .path").first).to_have_text("desk.update_ticket")
+        page.get_by_role("link", name="desk.update_ticket").click()
+        page.get_by_label("id", exact=True).fill("1")
+        page.get_by_label("title").fill("Ticket one")
+        button(page, "Call").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text("paused")
+        assert desk.called("update_ticket") == []
+
+        menu(page, "Approvals")
+        expect(page.locator(".diff .removed mark")).to_have_text("1")
+        expect(page.locator(".diff .added mark")).to_have_text("one")
+        button(page, "Approve").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text("completed")
+        assert desk.tickets[1]["title"] == "Ticket one"
+
+        button(page, "Undo").click()
+        expect(page.get_by_text("Undone: desk.update_ticket")).to_be_visible()
+        assert desk.tickets[1]["title"] == "Ticket 1"
+
+
+def test_an_undo_that_would_overwrite_a_later_edit_is_explained_and_can_be_forced(console, desk, page):
+    done = console.invoke("desk.update_ticket", {"id": 1, "title": "Mine"})
+    desk.tickets[1]["title"] = "Theirs"
+    page.goto(console.link())
+    page.goto(f"{console.url}/runs/{done['runId']}")
+    button(page, "Undo").click()
+    expect(page.locator(".notice", has_text="was left as it is")).to_contain_text("title")
+    assert desk.tickets[1]["title"] == "Theirs"
+    button(page, "Undo anyway").click()
+    expect(page.get_by_text("Undone: desk.update_ticket")).to_be_visible()
+    assert desk.tickets[1]["title"] == "Ticket 1"
+
+
+def test_approvals_come_and_go_without_a_reload_or_the_loss_of_a_reason(console, page):
+    page.add_init_script("""
+        window.notices = [];
+        window.Notification = class { static permission = "granted"; constructor(_, {body}) { notices.push(body); } };
+        document.hasFocus = () => false;""")
+    page.goto(console.link())
+    with page.expect_response("**/approvals/json") as polled:
+        page.goto(f"{console.url}/approvals")
+    polled.value.finished()
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+
+    script = console.execute(SCRIPT)
+    expect(page.locator(".script [aria-current]")).to_have_text("await desk.delete_ticket(id=3)")
+    page.get_by_label("Reason").fill("Not that one.")
+    mail = console.invoke("desk.send_email", {"to": "all"})
+    expect(page).to_have_title(re.compile(r"^\(2\)"))
+    expect(page.get_by_role("article")).to_have_count(2)
+    console.do(approvals.approve, OPERATOR, mail["runId"])
+    expect(page.get_by_role("article")).to_have_count(1)
+    assert page.evaluate("notices") == ["desk.delete_ticket", "desk.send_email"]
+
+    page.get_by_label("Reason").press("Enter")
+    expect(page.get_by_text("Denied.")).to_be_visible()
+    assert "Not that one." in console.resume(script)["error"]["message"]
+
+
+@pytest.mark.slow
+def test_the_keyboard_alone_finds_and_calls_a_tool_and_runs_a_script(console, page):
+    page.goto(console.link())
+    page.keyboard.type("/get_ticket")
+    page.wait_for_url("**?q=get_ticket")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    page.get_by_label("id", exact=True).press_sequentially("2\n")
+    expect(page.locator(".timeline")).to_contain_text("Ticket 2")
+    menu(page, "Runs")
+    page.get_by_role("textbox", name="Script").fill("6 * 7")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".flush")).to_have_text("42")
+
+
+@pytest.mark.slow
+def test_a_packages_command_can_be_copied(console, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(console.link())
+    menu(page, "Index")
+    page.get_by_role("searchbox").fill("convert between time zones")
+    page.wait_for_url("**zones")
+    page.get_by_role("button", name="Copy").first.click()
+    expect(page.get_by_role("button", name="Copy").first).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "toolcrib add time"
+
+
+@pytest.mark.slow
+def test_a_page_says_when_its_console_has_gone(desk, page):
+    with serving(desk) as console:
+        page.goto(console.link())
+    expect(page.get_by_text("The console cannot be reached")).to_be_visible()
+
+
+def tags_on_every_page(page, text):
+    """With `text` wherever a server or a model can put it."""
+    schema = takes(("pick",), **{text: {**TEXT, "description": text, "default": text}}, pick={"enum": [text]})
+    state = {"id": "1", "text": text}
+    odd = FakeConnector(f"odd {text}", description=text, category=text)
+    odd.add(f"send {text}", description=text, input_schema=schema)
+    odd.add("get_note", lambda _: state, input_schema=takes(id=TEXT))
+    odd.add("set_note", state.update, input_schema=takes(id=TEXT, text=TEXT), undo={"reader": "get_note"})
+    odd.add("get_error", RuntimeError(text), identities=[Identity(text, required=False)])
+    with serving(odd) as console:
+        page.goto(console.link())
+        send, _, set_note, get_error = page.locator("#results .path").all_inner_texts()
+        ran = console.execute(
+            f"text = {text!a}\nprint(text)\nawait {set_note}(id='1', text='1\\n' + text)\nawait {get_error}()"
+        )
+        denied = console.invoke(send, {text: text})
+        console.do(approvals.deny, OPERATOR, denied["runId"], reason=text)
+        assert console.execute(f"await {send}({{{text!a}: {text!a}}})")["status"] == "paused"
+        tags = []
+        runs = [f"/runs/{each['runId']}" for each in (ran, denied)]
+        for path in ("/approvals", "/tools", f"/tools/{send}", f"/tools/{get_error}", "/runs", *runs, "/connectors"):
+            assert page.goto(console.url + path).ok
+            shown = page.locator("body").text_content()
+            assert not [each for each in shown if unicodedata.category(each) in ("Cc", "Cf", "Zl") and each != "\n"]
+            assert path == "/runs" or text[-4:] in shown, path
+            tags.append(page.evaluate("[...document.querySelectorAll('*')].map(each => each.tagName)"))
+        return tags
+
+
+def test_hostile_text_adds_no_element_and_makes_no_request(page):
+    requests, dialogs = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("dialog", lambda dialog: dialogs.append(dialog.message))
+    assert tags_on_every_page(page, HOSTILE) == tags_on_every_page(page, "plain")
+    ours = re.compile(r"http://127\.0\.0\.1:\d+/($|login|static/|approvals|tools|runs|connectors)")
+    assert [url for url in requests if not ours.match(url) or url.endswith("/hit")] == dialogs == []
+
+
+@pytest.mark.parametrize(
+    ("width", "scheme"),
+    [
+        (1200, "light"),
+        pytest.param(360, "dark", marks=pytest.mark.slow),
+        pytest.param(1200, "dark", marks=pytest.mark.slow),
+        pytest.param(360, "light", marks=pytest.mark.slow),
+    ],
+)
+def test_every_page_is_accessible_and_fits_its_window(team, page, width, scheme):
+    page.add_init_script(path=node_file("axe-core/axe.min.js"))
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    run = team.execute(SCRIPT)["runId"]
+    team.invoke("desk.send_email", {"to": "x" * 300})
+
+    def check(path):
+        page.goto(team.url + path)
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(found => found.violations)")
+        assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == [], path
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+
+    check("/login")
+    page.goto(team.link())
+    for path in ("/approvals", "/tools", "/tools/desk.update_ticket", "/runs", f"/runs/{run}", "/connectors"):
+        check(path)
+    check("/index?q=git")
+    check("/no-such-page")

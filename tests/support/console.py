@@ -1,0 +1,123 @@
+"""A console served from a thread of its own, and ways to visit it with and without a browser."""
+
+import asyncio
+import contextlib
+import html
+import json
+import re
+import subprocess
+
+import httpx2
+from anyio.from_thread import start_blocking_portal
+
+from tests.support import TOOLCRIB
+from toolcrib.connectors.functions import as_connector
+from toolcrib.gateway import approvals, runs
+from toolcrib.gateway.callers import Caller, Source
+from toolcrib.gateway.fleet import Member
+from toolcrib.gateway.hub import Hub
+from toolcrib.home import Home
+from toolcrib.serve.console import console_app, login_link
+from toolcrib.serve.http.server import listen, run_server, url_of
+from toolcrib.store import tokens
+
+AGENT = Caller("token:agent")
+OPERATOR = Caller.local(operator=True)
+
+
+class Served:
+    def __init__(self, portal, hub, url):
+        self.hub, self.url, self._portal = hub, url, portal
+
+    def do(self, function, *args, **options):
+        """Await `function(hub, ...)` on the console's own loop."""
+        return self._portal.call(lambda: function(self.hub, *args, **options))
+
+    def link(self):
+        return self.do(login_link, self.url)
+
+    def invoke(self, path, arguments=None, caller=AGENT):
+        return self.do(runs.invoke, caller, path, arguments).whole
+
+    def execute(self, code):
+        return self.do(runs.execute, AGENT, code).whole
+
+    def resume(self, outcome):
+        return self.do(runs.resume, AGENT, outcome["runId"]).whole
+
+    def pending(self):
+        return self.do(approvals.pending, OPERATOR)
+
+    def write(self, work, *args, **options):
+        return self.do(lambda hub: hub.store.write(work, *args, **options))
+
+    def token(self, name, *roles, **options):
+        return self.write(tokens.mint, kind="agent", name=name, roles=roles, **options)[1]
+
+    def visitor(self):
+        return Visitor(self.url)
+
+    def operator(self):
+        return Visitor(self.url).enter(self.link())
+
+    def reviewer(self, token):
+        visitor = self.visitor()
+        visitor.post("/login", data={"token": token}).raise_for_status()
+        return visitor
+
+
+class Visitor(httpx2.Client):
+    def __init__(self, url):
+        super().__init__(base_url=url, follow_redirects=True, trust_env=False, verify=False, timeout=60)
+
+    def enter(self, link):
+        self.get(link).raise_for_status()
+        return self
+
+    @property
+    def csrf(self):
+        return re.search(r'name="csrf" value="(\w+)"', self.get("/approvals").text)[1]
+
+    def submit(self, path, **fields):
+        return self.post(path, data={"csrf": self.csrf, **fields})
+
+    def read(self, path):
+        return text_of(self.get(path))
+
+
+def text_of(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", response.text)).split())
+
+
+@contextlib.contextmanager
+def serving(*connectors, local=True, config=None, catalog=None):
+    home = Home.find()
+    source = Source(home.state(), config, catalog=catalog, bare=config is None)
+    embedded = [Member(*as_connector(each), saved=False) for each in connectors]
+
+    @contextlib.asynccontextmanager
+    async def running():
+        async with Hub.open(source, home, embedded=embedded, lasting=True) as hub:
+            listener, ready = listen("127.0.0.1", 0), asyncio.Event()
+            server = asyncio.create_task(run_server(console_app(hub, local=local), listener, ready.set))
+            await ready.wait()
+            try:
+                yield hub, url_of(listener)
+            finally:
+                server.cancel()
+                await asyncio.wait([server])
+
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(running()) as (hub, url):
+        yield Served(portal, hub, url)
+
+
+@contextlib.contextmanager
+def console_process(*args):
+    """The real command. Gives its process, its address and its login link."""
+    command = [*TOOLCRIB, "console", "--json", *map(str, args)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            link = json.loads(process.stdout.readline())["url"]
+            yield process, link.partition("/login")[0], link
+        finally:
+            process.terminate()
