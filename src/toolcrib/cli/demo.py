@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import json
 
 import click
 
@@ -72,4 +73,5 @@ async def _open_console(stage: Stage) -> None:
 async def _resume_when_decided(stage: Stage, run_id: str) -> None:
     while (outcome := await stage.execute(None, resume=run_id))["status"] == "paused":
         pass  # Each resume waits a while for the decision.
-    _show(Line("gateway", outcome["error"]["message"] if "error" in outcome else f"completed: {outcome['result']}"))
+    ending = outcome["error"]["message"] if "error" in outcome else json.dumps(outcome["result"])
+    _show(Line("gateway", f"{outcome['status']}: {ending}"))

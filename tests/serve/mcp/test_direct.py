@@ -49,9 +49,9 @@ async def test_definitions_instructions_and_results_pass_unchanged(tmp_path):
     result = {"content": [image], "structuredContent": {"total": 0, "next": None}, "_meta": {"cost": 1}}
     shop = {"instructions": "Count twice.", "tools": [{**definition, "does": {"result": result}}]}
     async with served(write_config(tmp_path, shop=shop), "direct") as gateway:
+        greeting = (await gateway.modern("server/discover"))["result"]
         listed = (await gateway.post("tools/list", {"caller": "ann"}))[1]["result"]["tools"][1]
         called = (await gateway.post("tools/call", {"caller": "ann"}, name="shop__get_total"))[1]["result"]
-        greeting = (await gateway.modern("server/discover"))["result"]
 
     assert listed == {**definition, "name": "shop__get_total", "annotations": {"readOnlyHint": True}}
     assert called == result

@@ -55,6 +55,12 @@ async def test_an_image_stays_an_image_between_its_captions(tmp_path, era):
     assert PNG["data"] not in result.content[0].text
 
 
+async def test_half_of_a_surrogate_pair_does_not_lose_the_reply(tmp_path, era):
+    config = write_config(tmp_path, desk={"tools": [tool("get_note", text="cut \ud83d")]})
+    async with served(config, "direct") as gateway, gateway.connect(era) as client:
+        assert (await client.call_tool("desk__get_note")).content[0].text == "cut \ufffd"
+
+
 async def test_progress_is_relayed_and_keeps_rising_from_one_call_to_the_next(tmp_path, era):
     config, reports = write_config(tmp_path, jobs={"tools": [tool("get_job", progress=2, delay=0.04)]}), []
 

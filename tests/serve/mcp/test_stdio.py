@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 import shlex
 import signal
 import sys
@@ -13,6 +14,7 @@ import tomlkit
 from tests.support import TOOLCRIB, cli, mock_server
 from tests.support.gateway_client import envelope, wire, write_config
 from tests.support.upstream import eventually, tool
+from toolcrib.serve.mcp.pipes import Incoming, Outgoing
 
 pytestmark = pytest.mark.anyio
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and a shell")
@@ -43,7 +45,7 @@ def is_gone(pid):
 
 async def test_one_pipe_takes_both_eras_and_carries_only_protocol(tmp_path):
     sound = {"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}
-    tools = [tool("get_sound", result={"content": [sound]}), tool("get_half", text="\ud83d"), "purge", {"name": 7}]
+    tools = [tool("get_sound", result={"content": [sound]}), "purge", {"name": 7}]
     config = write_config(
         tmp_path, desk={"noise": "tick\n", "tools": tools}, broken={"exit_at_start": 3, "stderr": "\x1b[2J"}
     )
@@ -55,8 +57,6 @@ async def test_one_pipe_takes_both_eras_and_carries_only_protocol(tmp_path):
             assert "2026-07-28" in (await client.result("server/discover", _meta=envelope()))["supportedVersions"]
             assert (await client.initialize("2024-11-05"))["protocolVersion"] == "2024-11-05"
             assert (await client.execute("await noisy.get_noise()"))["result"] == "quiet"
-            assert (await client.execute('len("x" * 10) + len(await desk.get_half())'))["result"] == 11
-            await client.execute("await desk.get_half()")
             heard = await client.result("tools/call", name="execute", arguments={"code": "await desk.get_sound()"})
             assert {block["type"] for block in heard["content"]} == {"text"}  # That revision has no audio.
             assert (await client.result("tools/list", _meta=envelope()))["resultType"] == "complete"
@@ -69,13 +69,13 @@ async def test_one_pipe_takes_both_eras_and_carries_only_protocol(tmp_path):
             await eventually(lambda: "Reviewer role: approver" in errors.read_text())
 
     said = errors.read_text()
-    expected = ["3 read", "1 gated", "broken failed", "it has no name", "toolcrib approve", "on import", "descriptor"]
+    expected = ["2 read", "1 gated", "broken failed", "it has no name", "toolcrib approve", "on import", "descriptor"]
     assert [each for each in expected if each not in said] == []
     assert ("\x1b" in said, "Traceback" in said, client.process.returncode) == (False, False, 0)
 
 
 @posix
-@pytest.mark.parametrize("ending", ["end of input", "SIGTERM"])
+@pytest.mark.parametrize("ending", [pytest.param("end of input", marks=pytest.mark.slow), "SIGTERM"])
 async def test_no_child_outlives_the_gateway_even_behind_a_wrapper_and_in_mid_call(tmp_path, ending):
     log = tmp_path / "log"
     spec = {"log": log, "tools": [tool("get_slowly", delay=300)], "ignore_eof": True, "ignore_term": True}
@@ -138,3 +138,17 @@ async def test_a_gateway_that_would_launch_itself_through_a_script_is_refused(tm
 def test_bad_usage_says_what_to_do_and_leaves_standard_output_empty(arguments, advice):
     done = cli("serve", *arguments, status=2)
     assert (done.stdout, advice in done.stderr) == ("", True)
+
+
+async def test_sound_lines_arrive_whole_and_in_order_among_damaged_ones(tmp_path):
+    chance, lines = random.Random(1), []
+    for number in range(300):
+        padding = "é" * chance.choice([0, 10, 5_000])
+        line = json.dumps({"jsonrpc": "2.0", "id": number, "method": "ping", "params": {"_": padding}}).encode()
+        damaged = line[: chance.randrange(len(line) - 2)] + chance.choice([b"", b"\xff", b"[" * 5_000, b"\0"])
+        lines += [damaged, line + chance.choice([b"", b"\r"])]
+    (tmp_path / "in").write_bytes(b"\n".join(lines))
+    with (tmp_path / "in").open("rb") as source, (tmp_path / "out").open("wb") as sink:
+        incoming = Incoming(source.fileno(), Outgoing(sink.fileno()), lambda: asyncio.sleep(0))
+        assert [each.message.id async for each in incoming] == list(range(300))
+    assert {json.loads(line)["error"]["code"] for line in (tmp_path / "out").read_text().splitlines()} == {-32700}

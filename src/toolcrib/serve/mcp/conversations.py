@@ -18,6 +18,8 @@ from toolcrib.listing import Json
 from toolcrib.serve.mcp.request import Request
 
 ANSWER_SECONDS = 600
+MAX_OPEN_QUESTIONS = 32
+"""For each caller. Each holds a run, though no request of theirs is under way."""
 
 Work = Callable[["Conversation"], Coroutine[Any, Any, Json]]
 
@@ -85,6 +87,10 @@ class Conversations:
             raise
         if task.done():
             return task.result()
+        caller = conversation.request.caller.name
+        unanswered = [key for key, (other, _, _) in self._waiting.items() if other.request.caller.name == caller]
+        if len(unanswered) >= MAX_OPEN_QUESTIONS:
+            self._abandon(unanswered[0])
         key, conversation.present = secrets.token_hex(16), False
         self._waiting[key] = conversation, task, task.get_loop().call_later(ANSWER_SECONDS, self._abandon, key)
         return conversation.request.input_required(conversation.question.result()[0], conversation=key)

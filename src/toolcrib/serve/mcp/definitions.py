@@ -1,13 +1,38 @@
 """Upstream tool definitions as the direct surface lists them: unchanged, except where a client would be misled."""
 
+from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from toolcrib.catalog.model import Tool
+from toolcrib.gateway.views import Section
 from toolcrib.listing import Json
+from toolcrib.serve.mcp.names import exposed_name
 from toolcrib.serve.mcp.results import is_valid
 
 
-def listed_definition(name: str, tool: Tool) -> Json:
+class Exposed:
+    """One connector's tools, by the names that clients see."""
+
+    def __init__(self, section: Section) -> None:
+        self.tools = {exposed_name(section, tool.method, member): tool for member, tool in section.members.items()}
+
+    @cached_property
+    def definitions(self) -> dict[str, Json]:
+        return {name: _definition(name, tool) for name, tool in self.tools.items()}
+
+
+_exposed: WeakKeyDictionary[Section, Exposed] = WeakKeyDictionary()
+
+
+def exposed(section: Section) -> Exposed:
+    """Kept for as long as the section, so that a change to one connector costs nothing for the others."""
+    if section not in _exposed:
+        _exposed[section] = Exposed(section)
+    return _exposed[section]
+
+
+def _definition(name: str, tool: Tool) -> Json:
     spec = tool.spec
     # `execution` offers tasks, which the gateway does not run.
     listed = {key: value for key, value in spec.definition.items() if value is not None and key != "execution"}

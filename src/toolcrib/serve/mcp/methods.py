@@ -5,6 +5,7 @@ know, and fail a whole reply over one that they dislike.
 """
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -25,10 +26,12 @@ from toolcrib.serve.mcp.conversations import Conversation, Conversations
 from toolcrib.serve.mcp.offers import Offers
 from toolcrib.serve.mcp.passthrough import Passthrough
 from toolcrib.serve.mcp.request import Request
+from toolcrib.serve.mcp.results import in_unicode
 from toolcrib.serve.mcp.surfaces import Surface
 
 PAGE_SIZE = 1_000
 LIST_TTL_MS = 60_000
+_GREETING_SECONDS = 3
 
 _SERVER_INFO = {"name": "toolcrib", "version": __version__}
 _CAPABILITIES = {
@@ -66,7 +69,7 @@ class Methods:
                 return await self._answer(ctx, caller)
             result = await call_next(ctx)
             if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
-                return self._greet(Request(ctx, caller, self._hub.vault), result)
+                return await self._greet(Request(ctx, caller, self._hub.vault), result)
         except ToolcribError as error:
             raise MCPError(INVALID_PARAMS if isinstance(error, InputError) else INTERNAL_ERROR, error.message) from None
         return result
@@ -87,7 +90,7 @@ class Methods:
         validate_client_request(ctx.method, ctx.protocol_version, ctx.params)
         request = Request(ctx, caller, self._hub.vault)
         self._meet(request.shows_forms)
-        result = await self._answers[ctx.method](request)
+        result = in_unicode(await self._answers[ctx.method](request))
         if request.progress:
             await request.progress.flush()
         if not request.modern:
@@ -98,10 +101,13 @@ class Methods:
             "_meta": {**result.get("_meta", {}), SERVER_INFO_META_KEY: _SERVER_INFO},
         }
 
-    def _greet(self, request: Request, result: Json) -> Json:
-        self._meet(request.shows_forms or "elicitation" in request.params.get("capabilities", ()))
+    async def _greet(self, request: Request, result: Json) -> Json:
+        self._meet(request.shows_forms)
+        if self._surface.lists_upstream_tools:  # Servers' instructions can be given only now.
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._hub.fleet.settle(), _GREETING_SECONDS)
         instructions = self.offers.surface(request.caller).instructions()
-        return {**result, "capabilities": _CAPABILITIES, "instructions": instructions}
+        return in_unicode({**result, "capabilities": _CAPABILITIES, "instructions": instructions})
 
     def _meet(self, shows_forms: bool) -> None:
         """Servers list different tools for a client that can show forms, so they wait until that is known."""

@@ -69,7 +69,7 @@ class Passthrough:
         item = self._prompt(wanted) if key == "name" else self._templates.get(wanted) or self._resources.get(wanted)
         if item is None:
             raise MCPError(INVALID_PARAMS, f"No connector has the resource template {shorten(wanted, 200)!r}.")
-        asked = {name: params[name] for name in ("argument", "context") if name in params}
+        asked: Json = {name: params[name] for name in ("argument", "context") if name in params}
         try:
             return await self._forward(
                 item.section, conversation, {**asked, "ref": {**params["ref"], key: item.original}}

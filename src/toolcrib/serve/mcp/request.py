@@ -45,7 +45,10 @@ class Request:
     @property
     def shows_forms(self) -> bool:
         session = self.context.session
-        declared = session.client_capabilities and session.client_capabilities.elicitation
+        capabilities = session.client_capabilities
+        if self.context.method == "initialize":
+            capabilities = mcp_types.ClientCapabilities.model_validate(self.params["capabilities"])
+        declared = capabilities.elicitation if capabilities else None
         if declared is None or not (self.modern or session.can_send_request):
             return False
         return declared.form is not None or declared.url is None  # Naming neither mode means forms.

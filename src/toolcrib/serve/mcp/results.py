@@ -1,10 +1,12 @@
 """Tool results in a form that the client's revision can read."""
 
 import json
+import re
 from typing import Any
 
 from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from toolcrib.gateway.outcome import Outcome
 from toolcrib.listing import Json
@@ -14,6 +16,7 @@ from toolcrib.serve.mcp.request import Request
 _FIRST_REVISION_WITH = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 _ENVELOPE = ("resultType", "ttlMs", "cacheScope")
 _PROTOCOL_META = "io.modelcontextprotocol/"
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def text_block(value: Any) -> Json:
@@ -50,6 +53,15 @@ def without_envelope(result: Json) -> Json:
     if isinstance(meta, dict) and (own := {key: meta[key] for key in meta if not key.startswith(_PROTOCOL_META)}):
         passed["_meta"] = own
     return passed
+
+
+def in_unicode(result: Json) -> Json:
+    """Text cut in mid-character leaves half of a surrogate pair, over which the SDKs drop a whole message."""
+    try:
+        to_json(result)
+    except ValueError:
+        return dict(json.loads(_SURROGATE.sub("\ufffd", json.dumps(result, ensure_ascii=False))))
+    return result
 
 
 def is_valid(method: str, result: Json, revision: str = "2025-11-25") -> bool:

@@ -7,6 +7,7 @@ from typing import ClassVar
 from mcp import MCPError
 from mcp_types import INVALID_PARAMS
 
+from toolcrib.catalog.model import Tool
 from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import ToolcribError, UnknownTargetError
 from toolcrib.gateway import runs
@@ -17,10 +18,10 @@ from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.messages import EXECUTE_SCHEMA, execute_description
 from toolcrib.gateway.outcome import Outcome
 from toolcrib.gateway.runs import Ending
-from toolcrib.gateway.views import Entry, View
+from toolcrib.gateway.views import View
 from toolcrib.listing import Json
-from toolcrib.serve.mcp.definitions import listed_definition
-from toolcrib.serve.mcp.names import SEPARATOR, exposed_name
+from toolcrib.serve.mcp.definitions import exposed
+from toolcrib.serve.mcp.names import SEPARATOR
 from toolcrib.serve.mcp.passthrough import Passthrough
 from toolcrib.serve.mcp.request import Request
 from toolcrib.serve.mcp.results import outcome_result, text_block, upstream_result
@@ -115,16 +116,13 @@ class DirectSurface(Surface):
     lists_upstream_tools = True
 
     @cached_property
-    def _entries(self) -> dict[str, Entry]:
-        entries: dict[str, Entry] = {}
-        for section in self.view.sections.values():
-            for identifier, tool in section.members.items():
-                entries.setdefault(exposed_name(section, tool.method, identifier), section.entry(tool.method))
-        return entries
+    def _by_name(self) -> dict[str, Tool]:
+        return {name: tool for section in self.view.sections.values() for name, tool in exposed(section).tools.items()}
 
     @cached_property
     def tools(self) -> list[Json]:
-        return [_RESUME, *(listed_definition(name, entry.tool) for name, entry in self._entries.items())]
+        parts = (exposed(section).definitions for section in self.view.sections.values())
+        return [_RESUME, *{name: definition for part in parts for name, definition in part.items()}.values()]
 
     def instructions(self) -> str:
         parts = [
@@ -140,11 +138,11 @@ class DirectSurface(Surface):
         return name == "resume"
 
     def knows(self, name: str) -> bool:
-        return name == "resume" or name in self._entries
+        return name == "resume" or name in self._by_name
 
     def input_schema(self, name: str) -> Json | None:
-        entry = self._entries.get(name)
-        return entry.tool.spec.input_schema if entry else None
+        tool = self._by_name.get(name)
+        return tool.spec.input_schema if tool else None
 
     async def start(self, request: Request, channel: Channel, wait: float) -> Ending:
         name, arguments = request.params["name"], request.arguments
@@ -158,15 +156,15 @@ class DirectSurface(Surface):
         except ToolcribError as error:
             return refusal(error)
         if isinstance(ending.failure, UnknownTargetError):
-            near = nearest_names(name, self._entries)
+            near = nearest_names(name, self._by_name)
             advice = f"Did you mean {' or '.join(near)}?" if near else "List the tools again."
             raise MCPError(INVALID_PARAMS, f"There is no tool {shorten(name, 200)!r}. {advice}")
         return ending
 
     def _target(self, name: str) -> str:
         """Unshortened names are taken too, and so are the bare ones that a server's own instructions use."""
-        if entry := self._entries.get(name):
-            return entry.tool.path
+        if tool := self._by_name.get(name):
+            return tool.path
         connector, _, member = name.partition(SEPARATOR)
         return f"{connector}.{member}" if member and self.view.section(connector) else name
 
