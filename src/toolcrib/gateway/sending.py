@@ -25,7 +25,9 @@ class Patience:
 
 
 def patience_for(link: Link, default: float, timeout_ms: float | None = None) -> Patience:
-    return Patience(link.config.timeout or default) if timeout_ms is None else Patience(timeout_ms / 1000, strict=True)
+    if timeout_ms is None:
+        return Patience(link.config.timeout or default)
+    return Patience(min(timeout_ms, 1e12) / 1000, strict=True)  # JSON has integers too large for a float.
 
 
 async def connected(link: Link, patience: Patience) -> Connector:

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import cli
 from tests.support.site import EMAIL, fault, mcp_outcome
+from toolcrib.errors import InputError
+from toolcrib.serve.http import serve_http
 from toolcrib.serve.http.guards import HostGuard
 from toolcrib.serve.http.operations import OPERATIONS
 from toolcrib.store import tokens
@@ -50,6 +51,7 @@ async def test_health_needs_no_token_and_the_console_shows_nothing_without_a_log
     await (await site.caller()).post("/api/execute", json=EMAIL)
     stranger = site.client()
     assert [(await stranger.get(path)).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+    assert fault(await stranger.get("/.well-known/oauth-authorization-server")) == (404, "not_found")
     assert "private@example.com" not in (await stranger.get("/approvals", follow_redirects=True)).text
 
 
@@ -169,5 +171,12 @@ async def test_without_tokens_callers_decide_nothing_and_no_other_host_is_served
     assert await answers(anyone, GUARDED, headers={"Host": "tools.example"}) == {(421, "foreign_host")}
 
 
-def test_no_auth_is_refused_off_loopback():
-    assert "loopback only" in cli("serve", "--http", "0.0.0.0:0", "--no-auth", status=2, timeout=60).stderr
+async def test_no_auth_is_refused_off_loopback(site):
+    with pytest.raises(InputError, match="loopback only"):
+        await serve_http(site.hub, None, "0.0.0.0", 0, no_auth=True, on_ready=print)
+
+
+@pytest.mark.parametrize("setting", ['allowed_hosts = ["*.example"]', 'allowed_origins = ["app.example"]'])
+async def test_an_entry_that_could_never_match_stops_the_start(serve, setting):
+    with pytest.raises(InputError, match=setting.partition(" ")[0]):
+        await serve(f"[team]\n{setting}")

@@ -118,7 +118,7 @@ async def test_bad_input_is_400_on_every_route_and_calls_nothing(site):
 async def test_awkward_values_pass_unchanged(serve):
     site = await serve(desk=Desk().add("echo", lambda arguments: arguments, safety="read"))
     client, value = await site.caller(), {"text": "\0\u2028😀", "big": 2**70}
-    body = json.dumps({"functionName": "echo", "parameters": value})
+    body = json.dumps({"functionName": "echo", "parameters": value, "timeoutMs": 10**400})
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         assert (await client.post("/api/discovery/invoke_tool", content=body.encode(encoding))).json() == value
 

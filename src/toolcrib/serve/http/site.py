@@ -4,6 +4,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 from urllib.parse import urlsplit
 
@@ -14,7 +15,7 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toolcrib.config.model import TeamConfig
-from toolcrib.errors import InputError, NotFoundError, StoreError
+from toolcrib.errors import ConfigError, InputError, NotFoundError, StoreError
 from toolcrib.gateway.consoles import announced
 from toolcrib.gateway.hub import Hub
 from toolcrib.serve.http import api
@@ -42,18 +43,30 @@ async def serve_http(
     """Serve until a signal or a cancellation has drained it. `on_ready` gets the base URL, without `/mcp`."""
     from toolcrib.serve.console import console_app  # It imports this package.
 
-    host, team = host.strip("[]"), hub.config.team
-    if no_auth and not is_loopback(host):
-        raise InputError(f"--no-auth is for loopback only, and {host!r} is not. Use 127.0.0.1, or mint tokens.")
+    host = host.strip("[]")
+    team = _exposure(hub.config.team, host, no_auth)
     with listen(host, port) as listener, announced(hub, url_of(listener)):
         url = url_of(listener)
         hub.console_url = (team.public_url or url).rstrip("/")
         hub.offers_elicitation = True
         async with exporting(hub), mcp_door.http() as mcp, announcing(hub):
             routes = Router(_routes(hub, mcp, no_auth), redirect_slashes=False, default=console_app(hub, local=False))
-            # Without tokens, a proxy in front must not be able to open it to others.
-            app = HostGuard(routes, () if no_auth else _hosts(team, host), _origins(team))
+            app = HostGuard(routes, _hosts(team, host), _origins(team))
             await run_server(_Logged(app), listener, lambda: on_ready(url))
+
+
+def _exposure(team: TeamConfig, host: str, no_auth: bool) -> TeamConfig:
+    for name in team.allowed_hosts:
+        if "*" in name.removesuffix(":*"):
+            raise ConfigError(f"`team.allowed_hosts` takes no pattern such as {name!r}. Name each host.")
+    for origin in team.allowed_origins:
+        if "*" in origin or "://" not in origin:
+            raise ConfigError(f"{origin!r} in `team.allowed_origins` is no origin. Write each as https://HOST[:PORT].")
+    if not no_auth:
+        return team
+    if not is_loopback(host):
+        raise InputError(f"--no-auth is for loopback only, and {host!r} is not. Use 127.0.0.1, or mint tokens.")
+    return replace(team, public_url=None, allowed_hosts=())  # Or a proxy in front would open it to anyone.
 
 
 def _routes(hub: Hub, mcp: ASGIApp, no_auth: bool) -> list[Route]:
@@ -72,9 +85,10 @@ def _routes(hub: Hub, mcp: ASGIApp, no_auth: bool) -> list[Route]:
         return json_reply({"status": "ready"})
 
     async def metadata(request: Request) -> Response:
-        if (jwt := hub.config.team.jwt) is None:
-            return error_reply(NotFoundError("There is no identity provider. Ask the operator for a token."))
-        resource = base_url(hub, request) + request.scope["path"].removeprefix(METADATA_PATH)
+        jwt, suffix = hub.config.team.jwt, request.scope["path"].removeprefix(METADATA_PATH)
+        if jwt is None or suffix not in ("", "/mcp"):
+            return error_reply(NotFoundError("This gateway runs no login of its own. Ask its operator for a token."))
+        resource = base_url(hub, request) + suffix
         return json_reply(
             {"resource": resource, "authorization_servers": [jwt.issuer], "bearer_methods_supported": ["header"]}
         )
@@ -82,7 +96,7 @@ def _routes(hub: Hub, mcp: ASGIApp, no_auth: bool) -> list[Route]:
     return [
         *(Route(path, mcp) for path in ("/mcp", "/mcp/")),
         *(Route(path, json_api) for path in ("/api/{rest:path}", *api.DOCUMENT_PATHS)),
-        *(Route(path, metadata) for path in (METADATA_PATH, f"{METADATA_PATH}/mcp")),
+        Route("/.well-known/{rest:path}", metadata),
         Route("/healthz", alive),
         Route("/readyz", ready),
     ]
@@ -95,7 +109,7 @@ def _hosts(team: TeamConfig, bound: str) -> list[str]:
 
 def _origins(team: TeamConfig) -> list[str]:
     public = urlsplit(team.public_url or "")
-    return [f"{public.scheme}://{public.netloc}", *team.allowed_origins]
+    return [*([f"{public.scheme}://{public.netloc}"] if public.netloc else []), *team.allowed_origins]
 
 
 def _for_pages(app: ASGIApp, team: TeamConfig) -> ASGIApp:
