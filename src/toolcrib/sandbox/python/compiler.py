@@ -25,6 +25,11 @@ class Script:
     """The rewritten script, whose nodes keep the lines that they came from."""
     prelude_lines: int
 
+    @property
+    def has_tasks(self) -> bool:
+        """Whether two of its calls could be under way at once."""
+        return "asyncio" in self.code
+
     def lines_of(self, frames: Sequence[Frame]) -> list[int]:
         """The script's own line for each frame that is not in the prelude."""
         lines = []

@@ -110,7 +110,12 @@ class PythonSession:
             os_policy={"datetime": "call_host", "sleep": "zero", "random_start": {"seed": self._seed}},
         )
         assert self._worker.session is not None
-        inputs = {"_tc_host_now": self._now, "_tc_host_printable": _PRINTABLE, "input": well_formed(self._inputs)}
+        inputs = {
+            "_tc_host_now": self._now,
+            "_tc_host_printable": _PRINTABLE,
+            "_tc_host_has_tasks": self._script.has_tasks,
+            "input": well_formed(self._inputs),
+        }
         return await self._advance(
             await self._worker.session.feed_start(self._script.code, inputs=inputs, print_callback=self._output)
         )

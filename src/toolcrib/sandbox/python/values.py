@@ -15,9 +15,11 @@ from toolcrib.sandbox.limits import MAX_DEPTH, MAX_VALUE, exceeded, not_awaited
 # The label of a call that was not awaited. No data has it, since the prefix is reserved.
 UNAWAITED = "<coroutine object _tc_"
 
+_CONTAINERS = (dict, list, tuple)
 _ITEM_COST = 32
 _INLINE_COST = 100_000
 _LONGEST_INTEGER_BITS = 14_000  # Python refuses to print more than 4,300 digits.
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class _OverBudget(Exception):
@@ -37,7 +39,7 @@ async def plain(value: Any, line: int | None = None) -> Any:
 
 def well_formed(value: Any) -> Any:
     """Monty refuses half of a surrogate pair, which a server sends when it cuts text inside an emoji."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    text = value if isinstance(value, str) else _encode(value)
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -55,7 +57,9 @@ class _Converter:
         self._seen: dict[int, tuple[Any, Any, int]] = {}  # By id: a container, its conversion, and the cost.
 
     def convert(self, value: Any, depth: int) -> Any:
-        if not isinstance(value, dict | list | tuple):
+        if isinstance(value, str):
+            return self._text(value)
+        if not isinstance(value, _CONTAINERS):
             return self._convert(value, depth)
         if seen := self._seen.get(id(value)):
             self._spend(seen[2])
@@ -70,12 +74,14 @@ class _Converter:
         if self._budget < 0:
             raise _OverBudget
 
+    def _text(self, value: str) -> str:
+        self._spend(_ITEM_COST + len(value))
+        if UNAWAITED in value:
+            raise not_awaited(self._line)
+        return value
+
     def _convert(self, value: Any, depth: int) -> Any:
-        self._spend(_ITEM_COST + (len(value) if isinstance(value, str | bytes) else 0))
-        if isinstance(value, str):
-            if UNAWAITED in value:
-                raise not_awaited(self._line)
-            return value
+        self._spend(_ITEM_COST + (len(value) if isinstance(value, bytes) else 0))
         if depth > MAX_DEPTH:
             raise exceeded(f"A value is nested more than {MAX_DEPTH} levels deep. Flatten it.", self._line)
         if isinstance(value, dict):
