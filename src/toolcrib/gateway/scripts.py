@@ -22,7 +22,7 @@ from toolcrib.gateway.run import Run
 from toolcrib.gateway.undo import undo
 from toolcrib.gateway.views import View
 from toolcrib.listing import Json, Language, Safety
-from toolcrib.sandbox.base import SLEEP, Program, Request
+from toolcrib.sandbox.base import SLEEP, Program, Request, ScriptError
 
 MAX_CODE_CHARS = 1_000_000
 
@@ -117,7 +117,12 @@ class _Codemode:
         if input is None:
             input = named["input"] if named.keys() == {"input"} else named
         code, language = used[name]
-        return await Script(run, code, language, self._logs, f"{self._key}/").execute(input)
+        try:
+            return await Script(run, code, language, self._logs, f"{self._key}/").execute(input)
+        except ScriptError as error:  # The caller's error will have the line of its own call.
+            line = error.details.get("line")
+            error.message = f"In the snippet {name!r}{f', line {line}' if line else ''}: {error.message}"
+            raise
 
     async def result(self, run_id: str) -> Any:
         return await whole_result(self._run.hub, self._run.caller, _text(run_id, "run id"))
