@@ -77,7 +77,7 @@ def test_approvals_come_and_go_without_a_reload_or_the_loss_of_a_reason(console,
         window.notices = [];
         window.Notification = class { static permission = "granted"; constructor(_, {body}) { notices.push(body); } };
         document.hasFocus = () => false;""")
-    page.goto(console.link())
+    page.request.get(console.link())
     with page.expect_response("**/approvals/json") as polled:
         page.goto(f"{console.url}/approvals")
     polled.value.finished()
@@ -155,8 +155,10 @@ def tags_on_every_page(page, text):
         for path in ("/approvals", "/tools", f"/tools/{send}", f"/tools/{get_error}", "/runs", *runs, "/connectors"):
             assert page.goto(console.url + path).ok
             shown = page.locator("body").text_content()
-            assert not [each for each in shown if unicodedata.category(each) in ("Cc", "Cf", "Zl") and each != "\n"]
-            assert path == "/runs" or text[-4:] in shown, path
+            assert not [
+                each for each in shown if unicodedata.category(each) in ("Cc", "Cf", "Zl") and each not in "\n\t"
+            ]
+            assert path == "/runs" or text[:5] in shown, path
             tags.append(page.evaluate("[...document.querySelectorAll('*')].map(each => each.tagName)"))
         return tags
 

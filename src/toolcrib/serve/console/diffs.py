@@ -70,7 +70,7 @@ def signed_rows(lines: Sequence[str]) -> Iterator[Row]:
         removed = line.startswith("-")
         beside = lines[position + 1 : position + 2] if removed else lines[max(position - 1, 0) : position]
         other = next((each[2:] for each in beside if each[0] != line[0]), None)
-        yield Row("removed" if removed else "added", _pieces(line[2:], other))
+        yield Row("removed" if removed else "added", _pieces(line[2:], other, removed=removed))
 
 
 def _repeats(after: Any, arguments: Json) -> bool:
@@ -94,9 +94,11 @@ def _rows(old: Sequence[str], new: Sequence[str]) -> Iterator[Row]:
             continue
         paired = len(left) == len(right)
         for count, index in enumerate(left):
-            yield Row("removed", _pieces(old[index], new[right[count]] if paired else None), old=index + 1)
+            yield Row(
+                "removed", _pieces(old[index], new[right[count]] if paired else None, removed=True), old=index + 1
+            )
         for count, index in enumerate(right):
-            yield Row("added", _pieces(new[index], old[left[count]] if paired else None), new=index + 1)
+            yield Row("added", _pieces(new[index], old[left[count]] if paired else None, removed=False), new=index + 1)
 
 
 def _context(lines: Sequence[str], left: range, right: range, lead: int, trail: int) -> Iterator[Row]:
@@ -112,13 +114,15 @@ def _context(lines: Sequence[str], left: range, right: range, lead: int, trail: 
         yield from same(range(len(left) - trail, len(left)))
 
 
-def _pieces(line: str, other: str | None) -> list[tuple[str, bool]]:
+def _pieces(line: str, other: str | None, *, removed: bool) -> list[tuple[str, bool]]:
     """Marks the words that the other line lacks, unless so few are shared that marks would be noise."""
     if other is None or max(len(line), len(other)) > MAX_LINE_CHARS:
         return [(line, False)]
-    words = _WORDS.findall(line)
-    blocks = match(words, _WORDS.findall(other), _MAX_WORD_PAIRS)
-    pieces = [("".join(words[own.start : own.stop]), not equal) for equal, own, _ in blocks if own]
+    words, others = _WORDS.findall(line), _WORDS.findall(other)
+    # Always from old to new, or the two rows might disagree on what they share.
+    blocks = match(words, others, _MAX_WORD_PAIRS) if removed else match(others, words, _MAX_WORD_PAIRS)
+    stretches = ((left if removed else right, equal) for equal, left, right in blocks)
+    pieces = [("".join(words[own.start : own.stop]), not equal) for own, equal in stretches if own]
     shared = sum(len(text.strip()) for text, changed in pieces if not changed)
     return pieces if 3 * shared >= min(len(line.strip()), len(other.strip())) else [(line, False)]
 

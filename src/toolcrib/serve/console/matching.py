@@ -53,7 +53,8 @@ def _between(old: Sequence[str], new: Sequence[str], left: range, right: range, 
     gone, come = left[head : len(left) - tail], right[head : len(right) - tail]
     yield True, left[:head], right[:head]
     if 0 < len(gone) * len(come) <= most_pairs:
-        matcher = difflib.SequenceMatcher(None, old[gone.start : gone.stop], new[come.start : come.stop])
+        # A stretch is never matched for its blanks alone.
+        matcher = difflib.SequenceMatcher(str.isspace, old[gone.start : gone.stop], new[come.start : come.stop])
         yield from ((tag == "equal", gone[a:b], come[c:d]) for tag, a, b, c, d in matcher.get_opcodes())
     else:
         yield False, gone, come

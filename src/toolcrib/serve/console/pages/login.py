@@ -1,6 +1,7 @@
 """The way in, and out."""
 
 import re
+from urllib.parse import urlsplit
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -9,7 +10,6 @@ from toolcrib.serve.console import sessions
 from toolcrib.serve.console.rendering import html
 from toolcrib.serve.console.sessions import LoginError
 from toolcrib.serve.console.visits import Console, Visit, read_form, redirect
-from toolcrib.serve.http.admission import base_url
 
 _FORM_BYTES = 64 * 1024
 _OWN_PATH = re.compile(r"(/[\w.-]+)+", re.ASCII)
@@ -46,7 +46,8 @@ async def log_in(console: Console, request: Request) -> Response:
 
 def _is_secure(console: Console, request: Request) -> bool:
     """Behind a proxy that ends TLS, only `team.public_url` tells."""
-    return request.url.scheme == "https" or base_url(console.hub, request).startswith(f"https://{request.url.hostname}")
+    public = urlsplit(console.hub.config.team.public_url or "")
+    return request.url.scheme == "https" or (public.scheme, public.hostname) == ("https", request.url.hostname)
 
 
 async def ask(console: Console, wanted: str = "/", refusal: str | None = None) -> Response:
