@@ -55,11 +55,15 @@ async def test_one_pipe_takes_both_eras_and_carries_only_protocol(tmp_path):
     with errors.open("w") as file:
         async with wire("--config", config, errors=file) as client:
             assert "2026-07-28" in (await client.result("server/discover", _meta=envelope()))["supportedVersions"]
-            assert (await client.initialize("2024-11-05"))["protocolVersion"] == "2024-11-05"
+            assert (await client.initialize("2024-11-05", elicitation={}))["protocolVersion"] == "2024-11-05"
             assert (await client.execute("await noisy.get_noise()"))["result"] == "quiet"
             heard = await client.result("tools/call", name="execute", arguments={"code": "await desk.get_sound()"})
             assert {block["type"] for block in heard["content"]} == {"text"}  # That revision has no audio.
             assert (await client.result("tools/list", _meta=envelope()))["resultType"] == "complete"
+
+            client.begin("tools/call", name="execute", arguments={"code": "await desk.purge()"})
+            client.send(id=(await client.next())["id"], result={"action": "accept", "content": {}})
+            assert (await client.next())["result"]["structuredContent"]["status"] == "completed"
 
             for junk, code in ((b"\xff{", -32700), (b"[]", -32600), (b'{"id": 1.5, "method": "ping"}', -32600)):
                 client.process.stdin.write(junk + b"\r\n\n")
