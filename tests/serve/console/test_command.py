@@ -1,10 +1,12 @@
+import re
 import socket
+import subprocess
 import sys
 import time
 
 import pytest
 
-from tests.support import cli, cli_json, reference_server
+from tests.support import TOOLCRIB, cli, cli_json, reference_server
 from tests.support.console import Visitor, console_process, text_of
 from tests.support.desk import connector_toml
 from toolcrib.gateway.consoles import DEFAULT_PORT
@@ -74,6 +76,21 @@ def test_the_browser_gets_a_link_of_its_own(tmp_path, monkeypatch):
             time.sleep(0.05)
         for link in (opened.read_text().strip(), printed):
             assert Visitor(url).get(link).status_code == 200
+
+
+@pytest.mark.slow
+def test_an_http_gateway_serves_the_console_to_its_operator_and_reviewers(files):
+    token = cli_json("token", "mint", "--role", "approver", "--config", files)["token"]
+    command = [*TOOLCRIB, "serve", "--http", "127.0.0.1:0", "--config", files]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            url = next(found[1] for line in process.stderr if (found := re.search(r"console at (\S+)/", line)))
+            assert "files.write_file" in Visitor(url).enter(cli_json("console", "--link")["url"]).read("/tools")
+            reviewer = Visitor(url)
+            assert reviewer.get("/approvals").status_code == 401
+            assert "Nothing waits" in reviewer.post("/login", data={"token": token, "next": "/approvals"}).text
+        finally:
+            process.terminate()
 
 
 def test_a_port_that_is_taken_is_named():

@@ -163,11 +163,13 @@ def tags_on_every_page(page, text):
         return tags
 
 
-def test_hostile_text_adds_no_element_and_makes_no_request(page):
+def test_hostile_text_adds_no_element_and_makes_no_request(page, monkeypatch, tmp_path):
     requests, dialogs = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("dialog", lambda dialog: dialogs.append(dialog.message))
-    assert tags_on_every_page(page, HOSTILE) == tags_on_every_page(page, "plain")
+    hostile = tags_on_every_page(page, HOSTILE)
+    monkeypatch.setenv("TOOLCRIB_HOME", str(tmp_path))
+    assert hostile == tags_on_every_page(page, "plain")
     ours = re.compile(r"http://127\.0\.0\.1:\d+/($|login|static/|approvals|tools|runs|connectors)")
     assert [url for url in requests if not ours.match(url) or url.endswith("/hit")] == dialogs == []
 
