@@ -3,12 +3,12 @@ import asyncio
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import inspect, text
+from sqlalchemy import inspect, select, text
 
 from tests.support import cli_json, free_port
 from toolcrib.errors import StoreError
 from toolcrib.home import Home
-from toolcrib.store import Store, chain, tables
+from toolcrib.store import Store, chain, migrations, tables
 
 pytestmark = pytest.mark.anyio
 
@@ -21,7 +21,20 @@ async def test_the_migrations_make_exactly_the_tables_that_the_code_expects(stor
         assert keys == {name: table.primary_key.columns.keys() for name, table in tables.metadata.tables.items()}
         return compare_metadata(MigrationContext.configure(connection), tables.metadata)
 
+    def migrate_from_nothing(connection):
+        tables.metadata.drop_all(connection)
+        connection.execute(text("DELETE FROM alembic_version"))
+        migrations.migrate(connection)
+
+    created = await store.read(_setting_names)
+    await store.write(migrate_from_nothing)
     assert await store.read(differences) == []
+    assert await store.read(migrations.stored_version) == tables.VERSION
+    assert await store.read(_setting_names) == created
+
+
+def _setting_names(connection):
+    return set(connection.scalars(select(tables.settings.c.name)))
 
 
 async def test_processes_that_start_together_migrate_once(address, home):
