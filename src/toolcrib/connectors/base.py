@@ -62,6 +62,9 @@ class Connector(ABC):
     async def close(self) -> None:
         """Let go of every process and connection. `list_tools` may connect again afterwards."""
 
+    def share_listing(self, listing: Listing) -> None:  # noqa: B027
+        """The gateway holds this equal of the last listing, so a connector that keeps its own may drop it."""
+
     def recent_output(self) -> str:
         """The end of what the server wrote outside the protocol."""
         return ""

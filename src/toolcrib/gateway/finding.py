@@ -6,6 +6,7 @@ from typing import Any
 
 from toolcrib.catalog import DescribeOutput, SearchOutput
 from toolcrib.errors import StoreError, UnknownTargetError
+from toolcrib.gateway import memory
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.links import STALE_SECONDS
@@ -32,6 +33,7 @@ async def warm(hub: Hub, view: View) -> None:
     if not view.warm:
         if sum(section.tool_count for section in view.sections.values()) > _LARGE_CATALOG:
             await asyncio.to_thread(lambda: view.catalog.warm())
+            await asyncio.to_thread(memory.give_back)
         if hub.ranker:
             hub.ranker.prepare(view.catalog)
         view.warm = True
@@ -48,7 +50,7 @@ async def search_answer(hub: Hub, caller: Caller, query: str, limit: int = 10, *
             "The gateway has no tools yet. The person can add some with `toolcrib init` or `toolcrib add`."
         )
     if not found.confident and not any(filters.values()):
-        from toolcrib.index import installable
+        from toolcrib.index.lookup import installable
 
         if packages := installable(query, exclude=hub.fleet.links.keys()):
             answer["installable"] = packages

@@ -214,6 +214,8 @@ class Link:
         store, shelf = self._around.store, self.shelf
         if self.inventory and self.inventory.listing == listing:
             self.inventory.listed = time.time()
+            if self.connector:
+                self.connector.share_listing(self.inventory.listing)
             if self.saved:
                 self._tasks.start(self._touch())
             return

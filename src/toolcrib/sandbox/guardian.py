@@ -8,7 +8,9 @@ import subprocess
 import sys
 from contextlib import suppress
 
-_PROGRAM = """
+# Each line is the whole list of workers. A shell takes 1 MB where Python takes 8.
+_IN_SHELL = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || kill -s KILL $pids'
+_IN_PYTHON = """
 import os, sys
 line = b""
 for line in sys.stdin.buffer:
@@ -33,7 +35,7 @@ class Guardian:
         self._pids = {pid for pid in (*self._pids, new) if pid is not None and pid != old}
         if self._pids and (self._process is None or self._process.poll() is not None):
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _PROGRAM],
+                _command(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -50,6 +52,12 @@ class Guardian:
         process, self._process = self._process, None
         if process is not None:
             process.communicate()
+
+
+def _command() -> list[str]:
+    if sys.platform != "win32" and os.path.exists("/bin/sh"):
+        return ["/bin/sh", "-c", _IN_SHELL, "toolcrib-guardian"]
+    return [sys.executable, "-I", "-S", "-c", _IN_PYTHON]
 
 
 def worker_environment() -> dict[str, str]:

@@ -62,6 +62,10 @@ class McpConnector(Connector):
             self._discard(self._expired.pop())
         await self._closing.finish()
 
+    def share_listing(self, listing: Listing) -> None:
+        if self._session and self._session.listing == listing:
+            self._session.listing = listing
+
     def recent_output(self) -> str:
         return self._dialer.output.text()
 

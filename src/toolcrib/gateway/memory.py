@@ -1,0 +1,13 @@
+"""Giving freed memory back to the system."""
+
+import contextlib
+import sys
+
+
+def give_back() -> None:
+    """glibc keeps what large texts once took, such as the pages of a listing, until it is asked."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError, OSError, AttributeError):  # No ctypes, or another C library.
+            import ctypes
+
+            ctypes.CDLL(None).malloc_trim(0)
