@@ -1,0 +1,157 @@
+"""How time and memory grow with the catalog, the journal, a result and use: `python -m benchmarks.growth [PART...]`."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+
+from benchmarks.support import catalogs
+from benchmarks.support.journals import fill_journal
+from benchmarks.support.rig import TOOLCRIB, echo_through_toolcrib, new_rig, search_through_toolcrib
+from benchmarks.support.timing import Goal, Row, medians, ms, run, timed, wait_until_idle
+
+FLAT = Goal("≤", 1.2)
+MEGABYTE = 2**20
+
+_DELETE = {"name": "delete_everything", "annotations": {"destructiveHint": True}}
+_WRITE = {"name": "send_message", "inputSchema": catalogs.ECHO["inputSchema"]}
+
+
+def tools():
+    few, many = 1_000, 100_000
+    with contextlib.ExitStack() as stack:
+        figures, clients, queries = {}, {}, {}
+        for count in (few, many):
+            listed = catalogs.generated_tools(count)
+            rig = stack.enter_context(new_rig()).add_mock("mock", listed)
+            queries[count] = catalogs.queries(listed, 50)
+            figures[count], clients[count] = _start_twice(rig, queries[count][0])
+
+        def search(count, number):
+            return timed(search_through_toolcrib, clients[count], *queries[count][number])
+
+        searches = medians({count: partial(search, count) for count in clients}, 49)
+        reads = medians({count: partial(_read, client) for count, client in clients.items()}, 300, warm_up=30)
+        memory = {count: client.megabytes() for count, client in clients.items()}
+    grown = partial(_grown, f"{many:,} tools", f"{few:,}")
+    linear = Goal("≤", many / few)
+    for what in figures[many]:
+        yield grown(what, figures[many][what], figures[few][what], linear)
+    yield grown("Search", searches[many], searches[few], linear)
+    yield grown("`execute` with one read", reads[many], reads[few], FLAT)
+    yield grown("Memory", memory[many], memory[few], linear, _mib)
+
+
+def _start_twice(rig, query):
+    """The time until a first search is answered, on each start, and the second gateway."""
+    began = time.perf_counter()
+    with rig.toolcrib() as client:
+        client.greet()
+        _read(client, 0)  # A search does not wait for a server that takes long to list.
+        search_through_toolcrib(client, *query)
+        first = time.perf_counter() - began
+    began = time.perf_counter()
+    client = rig.keep(rig.toolcrib())
+    search_through_toolcrib(client, *query)
+    second = time.perf_counter() - began
+    _read(client, 0)
+    wait_until_idle(client)
+    return {"First start to first search": first, "Second start to first search": second}, client
+
+
+def journal():
+    few, many = 10_000, 1_000_000
+    with contextlib.ExitStack() as stack:
+        rigs, clients = {}, {}
+        for rows in (few, many):
+            rig = rigs[rows] = stack.enter_context(new_rig()).add_mock("mock", [catalogs.ECHO, _DELETE, _WRITE])
+            fill_journal(rig.env["TOOLCRIB_HOME"], rows)
+            clients[rows] = rig.keep(rig.toolcrib())
+            clients[rows].call("execute", {"code": "await mock.delete_everything()"}, expect='"paused"')
+            _command(rig, "allow", "mock.send_message", "--config", rig.config)
+        wait_until_idle(*clients.values())
+        grown = partial(_grown, f"{many:,} journal rows", f"{few:,}")
+        for name in ("log", "approvals"):
+            took = medians({rows: lambda _, rig=rig, name=name: _command(rig, name) for rows, rig in rigs.items()}, 7)
+            yield grown(f"`toolcrib {name}`", took[many], took[few], FLAT)
+        for what, call in {"`execute` with one read": _read, "`execute` with one write": _write}.items():
+            took = medians({rows: partial(call, client) for rows, client in clients.items()}, 300, warm_up=30)
+            yield grown(what, took[many], took[few], FLAT)
+        yield grown("Memory", clients[many].megabytes(), clients[few].megabytes(), FLAT, _mib)
+
+
+def results():
+    small, large = 2, 32
+    listed = [
+        {"name": f"get_{size}", "annotations": {"readOnlyHint": True}, "does": {"size": size * MEGABYTE}}
+        for size in (small, large)
+    ]
+    with new_rig() as rig:
+        rig.add_mock("mock", listed)
+        code, direct = rig.keep(rig.toolcrib()), rig.keep(rig.toolcrib("direct"))
+
+        def into_script(size, _):
+            script = f"len(await mock.get_{size}())"
+            return timed(code.call, "execute", {"code": script}, expect=f'"result":{size * MEGABYTE},')
+
+        def to_client(size, _):
+            return timed(direct.call, f"mock__get_{size}", {}, expect="x" * size * MEGABYTE)
+
+        for what, route in {"A result into a script": into_script, "A result on the direct surface": to_client}.items():
+            took = medians({size: partial(route, size) for size in (small, large)}, 7)
+            # Twice linear, as the small one fits in the processor's cache. Quadratic would be 256.
+            yield _grown(f"{large} MB", f"{small} MB", what, took[large], took[small], Goal("≤", 2 * large / small))
+
+
+def leaks():
+    """Half of the calls come one to a request on the direct surface, and half in scripts of five."""
+    warm_up, total = 10_000, 100_000
+    with new_rig() as rig:
+        rig.add_mock("mock", [catalogs.ECHO])
+        clients = code, direct = rig.keep(rig.toolcrib()), rig.keep(rig.toolcrib("direct"))
+
+        def holdings_after(calls):
+            for number in range(calls // 10):
+                echo_through_toolcrib(code, number, connector="mock", reads=5)
+                for _ in range(5):
+                    direct.call("mock__echo", {"message": "hello"}, expect="hello")
+            wait_until_idle(*clients)
+            processes = [each for client in clients for each in (client.process, *client.process.children(True))]
+            return {
+                "Memory": sum(client.megabytes() for client in clients),
+                "Descriptors": sum(each.num_handles() if os.name == "nt" else each.num_fds() for each in processes),
+                "Processes": len(processes),
+            }
+
+        before, after = holdings_after(warm_up), holdings_after(total)
+    grown = partial(_grown, f"{total:,} calls later", "before")
+    yield grown("Memory of two gateways", after["Memory"], before["Memory"], Goal("≤", 1.05), _mib)
+    for what in ("Descriptors", "Processes"):
+        yield grown(what, after[what], before[what], Goal("≤", 1), str)
+
+
+def _read(client, number):
+    return timed(echo_through_toolcrib, client, number, connector="mock")
+
+
+def _write(client, number):
+    code = f"await mock.send_message(message='hello {number}')"
+    return timed(client.call, "execute", {"code": code}, expect='"status":"completed"')
+
+
+def _command(rig, *words):
+    return timed(subprocess.run, [*TOOLCRIB, *words], env=rig.env, check=True, capture_output=True)
+
+
+def _grown(more, less, what, large, small, goal, show=ms):
+    return Row(f"{what}, {more}", show(large), f"{less}: {show(small)}", large / small, goal)
+
+
+def _mib(megabytes):
+    return f"{megabytes:.0f} MiB"
+
+
+if __name__ == "__main__":
+    sys.exit(run(__doc__, {part.__name__: part for part in (tools, journal, results, leaks)}))
