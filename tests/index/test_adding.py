@@ -24,7 +24,7 @@ from tests.support.index import (
     write_wheel,
 )
 from toolcrib.home import Home
-from toolcrib.index import revoked_installs
+from toolcrib.index.lookup import revoked_installs
 
 slow = pytest.mark.slow
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and a pseudo-terminal")

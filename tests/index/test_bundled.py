@@ -6,7 +6,8 @@ import pytest
 
 from tests.support import ROOT
 from tests.support.index import entry, write_index
-from toolcrib.index import installable, search_index, validate_index
+from toolcrib.index import search_index, validate_index
+from toolcrib.index.lookup import installable
 from toolcrib.index.reader import bundled_index
 
 pytestmark = pytest.mark.anyio

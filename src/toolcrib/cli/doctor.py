@@ -105,7 +105,7 @@ async def _unknown_writes(hub: Hub) -> list[Json]:
 async def _revoked(hub: Hub, index: str | None) -> list[Json]:
     if index is None:
         return []
-    from toolcrib.index import revoked_installs
+    from toolcrib.index.lookup import revoked_installs
 
     return [_finding("fault", warning) for warning in await revoked_installs(index or None, hub.home)]
 

@@ -27,7 +27,7 @@ _MOST_CALLS_LISTED = 12
 
 @click.command("log")
 @click.argument("record_id", metavar="[ID]", required=False)
-@click.option("--path", "--tool", type=storable, metavar="GLOB", help="Only runs that called such a tool.")
+@click.option("--path", type=storable, metavar="GLOB", help="Only runs that called such a tool.")
 @click.option("--safety", type=click.Choice(list(SAFETY_CLASSES)), help="Only runs with a call of this class.")
 @click.option("--state", type=click.Choice(get_args(CallState)), help="Only runs with a call in this state.")
 @click.option("--status", type=click.Choice(get_args(RunStatus)), help="Only runs with this status.")

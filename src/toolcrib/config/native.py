@@ -34,7 +34,7 @@ def keys_of(model: type, *internal: str) -> list[str]:
 CONNECTOR_KEYS = keys_of(ConnectorConfig, "name", "directory", "error", "secrets", "identity_secrets")
 TRANSPORTS: dict[str, Literal["http", "sse"]] = {"http": "http", "sse": "sse", "streamablehttp": "http"}
 
-_TOP_KEYS = (
+TOP_KEYS = (
     "version",
     "connectors",
     "tools",
@@ -67,7 +67,7 @@ _LANGUAGES: dict[str, Language] = {"python": "python", "javascript": "javascript
 def read_native(document: Document) -> Config:
     top = Table(document)
     _check_version(top)
-    top.allow_only(_TOP_KEYS)
+    top.allow_only(TOP_KEYS)
     _refuse_todo(document, (), document.data)
     connectors, profiles = top.table("connectors"), top.table("profiles")
     if len(connectors.data) > MAX_CONNECTORS:

@@ -2,13 +2,11 @@
 
 from toolcrib.index.errors import PackageIndexError
 from toolcrib.index.format import index_schema, validate_index
-from toolcrib.index.lookup import installable, revoked_installs, search_index, select_package
+from toolcrib.index.lookup import search_index, select_package
 
 __all__ = [
     "PackageIndexError",
     "index_schema",
-    "installable",
-    "revoked_installs",
     "search_index",
     "select_package",
     "validate_index",

@@ -1,0 +1,58 @@
+"""What each released format stored opens whole. A new format adds a folder of fixtures; none is ever rewritten."""
+
+import contextlib
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+import toolcrib
+from tests.support import cli_json
+from tests.support.desk import Desk
+from toolcrib.config import load_config
+from toolcrib.home import Home
+
+V1 = Path(__file__).parent / "fixtures" / "v1"
+
+
+@pytest.fixture
+def store(home):
+    home.mkdir()
+    with contextlib.closing(sqlite3.connect(home / "toolcrib.db")) as database:
+        database.executescript((V1 / "store.sql").read_text(encoding="utf-8"))
+
+
+def test_the_first_config_format(home):
+    config = load_config(V1 / "toolcrib.toml", Home.at(home))
+    files, wiki, shop, notes = config.connectors
+    assert (files.exclude_tools, files.trust_hints, files.idle_timeout) == (("move_*",), False, 600)
+    assert (wiki.identities[0].env, wiki.oauth.scopes) == ("WIKI_TOKEN", ("read",))
+    assert (shop.enabled, notes.builtin) == (False, True)
+    assert [(rule.approval, rule.undo) for rule in config.rules] == [("never", None), (None, {"reader": "get_page"})]
+    assert (config.profiles["reading"].rules[0].hidden, config.limits.calls_per_run) == (True, 50)
+    assert (config.language, config.team.jwt.audience) == ("javascript", "toolcrib")
+
+
+def test_the_first_catalog_format():
+    tools = cli_json("scan", "--catalog", V1 / "catalog.json")["tools"]
+    assert {tool["path"]: tool["safety"] for tool in tools}["desk.update_ticket"] == "undoable"
+
+
+@pytest.mark.anyio
+async def test_the_first_store_format(store):
+    desk = Desk()
+    desk.tickets[1]["title"] = "Renamed"
+    async with toolcrib.open(connectors=[desk]) as gateway:
+        waiting = await gateway.approvals()
+        assert [call["language"] for call in waiting] == ["python", "javascript"]
+        for call in waiting:
+            await gateway.approve(call["id"])
+            assert (await gateway.resume(call["runId"])).result == call["arguments"]["to"]
+        assert desk.called("get_ticket") == []
+
+        [renaming] = cli_json("log", "--safety", "undoable")["runs"]
+        await gateway.undo(renaming["id"])
+        assert desk.tickets[1]["title"] == "Ticket 1"
+        assert (await gateway.execute("await codemode.run('drop', {'id': 3})")).result == {"deleted": 3}
+    assert [token["name"] for token in cli_json("token", "list")["tokens"]] == ["ci"]
+    assert cli_json("log", "--verify")["ok"]
