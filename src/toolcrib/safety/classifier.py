@@ -66,6 +66,8 @@ def _shipped(plan: Json, effect: Effect) -> Verdict:
     note = (
         f"A shipped rule, not inference: `{plan['reader']}` reads first, and `{plan['inverse']}` takes the call back."
     )
+    if plan["kind"] == "restore":
+        note += " A call waits for approval where there is nothing to put back, as for a new file."
     return Verdict("undoable", note, reader=plan["reader"], undo=plan)
 
 

@@ -29,7 +29,12 @@ async def preview(call: Call) -> Json:
 async def capture(call: Call) -> Json:
     plan = call.plan
     _check_arguments(plan, call.arguments)
-    answer = await call.ask()
+    try:
+        answer = await call.ask()
+    except Unreadable as error:
+        if error.absent:
+            raise NotUndoable(f"what it writes to does not exist yet ({error.message})") from error
+        raise
     before = state_in(plan, call.arguments, answer)
     given = written(plan, call.arguments)
     needed = [*given, *plan["fields"].keys() & set(resent(plan))]
