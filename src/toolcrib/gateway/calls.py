@@ -9,24 +9,20 @@ from typing import Any
 
 from toolcrib import safety
 from toolcrib.catalog import discovery
-from toolcrib.config import identity_advice
 from toolcrib.errors import (
     ConflictError,
-    DeniedError,
-    IdentityRequiredError,
     LimitError,
     OutcomeUnknownError,
     StoreError,
     ToolcribError,
-    ToolError,
-    UnknownTargetError,
 )
 from toolcrib.gateway.arguments import plain_copy
+from toolcrib.gateway.asks import Ask, find_entry, invocation
+from toolcrib.gateway.failures import FailedResult, failure_record, recorded_error
 from toolcrib.gateway.fingerprints import require_same
 from toolcrib.gateway.grants import spend_grant
-from toolcrib.gateway.recorded import RecordedConnector, not_callable
 from toolcrib.gateway.run import Paused, Run, canonical, diverged
-from toolcrib.gateway.sending import connected, patience_for, send
+from toolcrib.gateway.sending import patience_for, send
 from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.state import Earlier, StateReader, writing_arguments
 from toolcrib.gateway.views import Entry
@@ -41,32 +37,11 @@ _ERROR_CHARS = 8_000
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
-    """A request to call a tool."""
-
-    key: str
-    """Its place in the run. A slash marks each call made by another."""
-    target: str
-    arguments: Any = None
-    line: int | None = None
-    timeout_ms: float | None = None
-    undoing: str | None = None
-    """The call that this one puts back, which is all the approval that it needs."""
-    may_pause: bool = True
-
-
-@dataclass(frozen=True, slots=True)
 class Answer:
     result: Json
     """As the connector gave it."""
     value: Any
     """As a script gets it."""
-
-
-class FailedResult(ToolError):
-    def __init__(self, message: str, result: Json) -> None:
-        super().__init__(message)
-        self.result = result
 
 
 async def call_tool(run: Run, ask: Ask) -> Answer:
@@ -78,42 +53,6 @@ async def call_tool(run: Run, ask: Ask) -> Answer:
     if recorded is not None and recorded.safety != "read":
         return await call.go_on(recorded)
     return await (call.read() if call.gate is None and entry.tool.safety == "read" else call.write())
-
-
-async def find_entry(run: Run, ask: Ask) -> Entry:
-    """The tool as its server lists it now, not as it was saved."""
-    if not (parts := run.view.split(ask.target)):
-        await run.hub.fleet.settle()
-    link = parts[0].link if parts else run.view.entry(ask.target).link
-    if not link.live:
-        with contextlib.suppress(UnknownTargetError):
-            _require_identities(_entry(run, ask))  # Before a server that lacks them is started.
-        await connected(link, patience_for(link, run.hub.limits.call_seconds))
-    elif link.inventory and link.inventory.changes:
-        await link.reread_pins()
-    if isinstance(link.connector, RecordedConnector):
-        raise not_callable(_entry(run, ask).tool.path)
-    try:
-        entry = _entry(run, ask)
-    except UnknownTargetError:
-        link.refresh_if_older(5)
-        raise
-    _require_identities(entry)
-    return entry
-
-
-def _entry(run: Run, ask: Ask) -> Entry:
-    if ask.undoing and (parts := run.view.split(ask.target)) and parts[1] in parts[0].ruled:
-        return parts[0].entry(parts[1])  # An undo may use a tool that the model cannot see.
-    return run.view.entry(ask.target)
-
-
-def _require_identities(entry: Entry) -> None:
-    if missing := entry.missing_identities:
-        advice = " ".join(identity_advice(entry.link.declared, name) for name in missing)
-        raise IdentityRequiredError(
-            f"{entry.tool.path} needs the identity {', '.join(missing)}. {advice}", missing=missing
-        )
 
 
 class _Call:
@@ -139,7 +78,7 @@ class _Call:
         try:
             answer = await self._send(is_read=True)
         except (ToolcribError, asyncio.CancelledError) as error:
-            self._note_read(started, "failed", error=_failure(error))
+            self._note_read(started, "failed", error=failure_record(error))
             raise
         size = rough_size(answer.value)
         kept = answer.value if size <= _KEPT_READ_CHARS else cut(answer.value, _KEPT_READ_CHARS)
@@ -178,7 +117,7 @@ class _Call:
             return await self._send_approved(call, details)
         if call.state == "done":
             return Answer(details.get("raw", {}), script_value(entry.tool.spec, details.get("raw", {})))
-        raise _recorded_error(call, details)
+        raise recorded_error(call, details)
 
     async def _send_approved(self, call: CallRecord, details: Json) -> Answer:
         entry = self._entry
@@ -230,12 +169,12 @@ class _Call:
         try:
             answer = await self._send(is_read=False)
         except asyncio.CancelledError as error:
-            run.update(call, "unknown", error=_failure(error))
+            run.update(call, "unknown", error=failure_record(error))
             raise
         except ToolcribError as error:
             unknown = isinstance(error, OutcomeUnknownError)
             call.undo = call.undo if unknown else None
-            await self._conclude(call, "unknown" if unknown else "failed", error=_failure(error))
+            await self._conclude(call, "unknown" if unknown else "failed", error=failure_record(error))
             raise
         try:
             if plan and earlier.saved is not None:
@@ -285,29 +224,3 @@ class _Call:
         self._run.count_requests(1)
         ask = invocation(f"{self._ask.key}/{next(self._inner)}", given, self._ask.line)
         return (await call_tool(self._run, replace(ask, may_pause=may_pause))).value
-
-
-def invocation(key: str, given: Json, line: int | None = None) -> Ask:
-    """From the JSON input of `invoke_tool`."""
-    discovery.check_input("invoke_tool", given)
-    return Ask(key, given["functionName"], given.get("parameters"), line, given.get("timeoutMs"))
-
-
-def _failure(error: BaseException) -> Json:
-    return (
-        error.to_dict() if isinstance(error, ToolcribError) else {"code": "cancelled", "message": "It was cancelled."}
-    )
-
-
-def _recorded_error(call: CallRecord, details: Json) -> ToolcribError:
-    if call.state == "denied":
-        why = f": {call.reason}" if call.reason else "."
-        return DeniedError(f"A person denied the call of {call.path}{why} Do not try it another way.")
-    if call.state == "unknown":
-        return OutcomeUnknownError(
-            f"{call.path} was sent, and its reply was lost. Check whether it took effect before calling it again."
-        )
-    error = details.get("error", {})
-    return ToolcribError(
-        error.get("message", f"The call of {call.path} is {call.state}."), code=error.get("code", call.state)
-    )

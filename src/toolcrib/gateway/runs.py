@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 from toolcrib.errors import ApprovalRequired, InputError, StoreError, ToolcribError
 from toolcrib.gateway import resuming
 from toolcrib.gateway.arguments import plain_copy
+from toolcrib.gateway.asks import Ask
 from toolcrib.gateway.callers import NO_CHANNEL, Caller, Channel
-from toolcrib.gateway.calls import Answer, Ask, call_tool
+from toolcrib.gateway.calls import Answer, call_tool
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.messages import pause_message
 from toolcrib.gateway.outcome import Outcome, for_model, writes_of

@@ -12,7 +12,8 @@ from toolcrib.catalog import discovery
 from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import InputError, InvalidArgumentsError, LimitError, UnknownTargetError
 from toolcrib.gateway import finding
-from toolcrib.gateway.calls import MAX_NESTING, Ask, call_tool, invocation
+from toolcrib.gateway.asks import Ask, invocation
+from toolcrib.gateway.calls import MAX_NESTING, call_tool
 from toolcrib.gateway.history import whole_result
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.messages import BINDINGS

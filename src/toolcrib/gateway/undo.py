@@ -7,8 +7,9 @@ import time
 from toolcrib import safety
 from toolcrib.errors import ConflictError, ToolcribError
 from toolcrib.gateway import history
+from toolcrib.gateway.asks import Ask, find_entry
 from toolcrib.gateway.callers import NO_CHANNEL, Caller
-from toolcrib.gateway.calls import Ask, call_tool, find_entry
+from toolcrib.gateway.calls import call_tool
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.origins import require_same_connector
 from toolcrib.gateway.run import Run

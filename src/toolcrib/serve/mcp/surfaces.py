@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import ClassVar
 
-from mcp import MCPError
+from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
 
 from toolcrib.catalog.model import Tool
@@ -12,8 +12,8 @@ from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import ToolcribError, UnknownTargetError
 from toolcrib.gateway import runs
 from toolcrib.gateway.callers import Channel
-from toolcrib.gateway.calls import FailedResult
 from toolcrib.gateway.door import answer_execute, refusal
+from toolcrib.gateway.failures import FailedResult
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.messages import EXECUTE_SCHEMA, execute_description
 from toolcrib.gateway.outcome import Outcome
