@@ -135,7 +135,7 @@ def test_a_page_says_when_its_console_has_gone(desk, page):
 def tags_on_every_page(page, text):
     """With `text` wherever a server or a model can put it."""
     schema = takes(("pick",), **{text: {**TEXT, "description": text, "default": text}}, pick={"enum": [text]})
-    state = {"id": "1", "text": text}
+    state = {"id": "1", "text": text.replace("\x00", "")}  # With a null it would count as binary, and be gated.
     odd = FakeConnector(f"odd {text}", description=text, category=text)
     odd.add(f"send {text}", description=text, input_schema=schema)
     odd.add("get_note", lambda _: state, input_schema=takes(id=TEXT))
@@ -145,8 +145,9 @@ def tags_on_every_page(page, text):
         page.goto(console.link())
         send, _, set_note, get_error = page.locator("#results .path").all_inner_texts()
         ran = console.execute(
-            f"text = {text!a}\nprint(text)\nawait {set_note}(id='1', text='1\\n' + text)\nawait {get_error}()"
+            f"text = {text!a}\nprint(text)\nawait {set_note}(id='1', text='1\\n2\\n' + text)\nawait {get_error}()"
         )
+        assert (ran["status"], len(ran["writes"])) == ("error", 1)
         denied = console.invoke(send, {text: text})
         console.do(approvals.deny, OPERATOR, denied["runId"], reason=text)
         assert console.execute(f"await {send}({{{text!a}: {text!a}}})")["status"] == "paused"

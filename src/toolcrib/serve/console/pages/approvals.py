@@ -43,10 +43,7 @@ async def whole_call(visit: Visit) -> Response:
     for call in await approvals.waiting_in(visit.hub, visit.caller, call_id):
         if call["id"] == call_id:
             return await whole_json(call)
-    _, record = await history.find(visit.hub, visit.caller, call_id)
-    if record is None:
-        raise history.not_found(call_id)
-    return await whole_json(history.show_call(record))
+    return await whole_json(await history.one_call(visit.hub, visit.caller, call_id))
 
 
 async def decide(visit: Visit) -> Response:
