@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 
 import pytest
 from sqlalchemy import text
@@ -12,6 +13,7 @@ from tests.support.desk import Desk
 from toolcrib.catalog.model import Snippet
 from toolcrib.errors import ConflictError
 from toolcrib.store import chain, journal, queries, snippets, tables
+from toolcrib.store.holders import presence_on
 
 pytestmark = pytest.mark.anyio
 
@@ -66,6 +68,19 @@ async def test_a_gateway_that_was_taken_for_dead_sends_nothing_more(gateways, de
     script = "for n in (1, 2):\n  await desk.update_ticket(id=n, title='New')\n  await desk.be_taken_for_dead()"
     assert (await gateways[0].execute(script)).error["code"] == "run_lost"
     assert [call["id"] for call in desk.called("update_ticket")] == [1]
+
+
+async def test_a_long_queue_of_writes_does_not_keep_a_process_from_showing_that_it_lives(store):
+    release, busy, other = threading.Event(), presence_on(store), presence_on(store)
+    blocked = asyncio.ensure_future(store.write(lambda _: release.wait(60)))
+    await asyncio.sleep(0)
+    await busy.announce()
+    assert await other.living([busy.id, "gone"]) == {busy.id}
+    assert not blocked.done()
+    release.set()
+    await blocked
+    await busy.withdraw()
+    assert await other.living([busy.id]) == set()
 
 
 async def test_runs_are_filtered_and_pruned_alike(gateways, store):

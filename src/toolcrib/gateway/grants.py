@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from toolcrib.errors import ForbiddenError, InputError, NotFoundError, UnknownTargetError
+from toolcrib.errors import ConflictError, ForbiddenError, InputError, NotFoundError, UnknownTargetError
 from toolcrib.gateway import conditions
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
@@ -18,10 +18,13 @@ from toolcrib.store.vault import redacted
 from toolcrib.text import printable, timestamp
 
 
-def covers(grant: GrantRecord, entry: Entry, arguments: Json, *, caller: str, run_id: str) -> bool:
+def covers(hub: Hub, grant: GrantRecord, entry: Entry, arguments: Json, *, caller: str, run_id: str) -> bool:
     if entry.policy.changed or grant.caller not in (None, caller) or grant.run_id not in (None, run_id):
         return False
-    terms = redacted(grant.payload)
+    try:
+        terms = hub.vault.unseal(str(grant.payload))
+    except ConflictError:  # Its terms quote a secret that only another config has.
+        return False
     return (
         entry.link.fingerprint in terms["tools"].get(entry.tool.path, ())
         and grant.role in (None, entry.policy.role)
@@ -30,9 +33,12 @@ def covers(grant: GrantRecord, entry: Entry, arguments: Json, *, caller: str, ru
 
 
 async def spend_grant(run: Run, entry: Entry, arguments: Json) -> GrantRecord | None:
-    return await run.hub.store.write(
-        grants.spend, lambda grant: covers(grant, entry, arguments, caller=run.caller.name, run_id=run.id)
-    )
+    def fits(grant: GrantRecord) -> bool:
+        return covers(run.hub, grant, entry, arguments, caller=run.caller.name, run_id=run.id)
+
+    store = run.hub.store
+    # Mostly there is none, and finding that out needs no turn at the write lock.
+    return await store.write(grants.spend, fits) if any(map(fits, await store.read(grants.live))) else None
 
 
 def new_grant(

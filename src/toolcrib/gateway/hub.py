@@ -85,6 +85,7 @@ class Hub:
             await hub._configure(config)
             await hub._follow_store()
             hub._tasks.start(hub._keep_up())
+            hub._tasks.start(hub.recorder.stay_present())
             yield hub
         finally:
             await asyncio.shield(hub._close())
@@ -174,7 +175,6 @@ class Hub:
             for link in self.fleet.links.values():
                 link.tend()
             try:
-                await self.recorder.stay_present()
                 await self.shapes.save()
                 if self._lasting:
                     await self.freshen()

@@ -15,6 +15,7 @@ from toolcrib.store.records import Batch
 log = logging.getLogger(__name__)
 
 _BATCH_SECONDS = 0.2
+_PRESENCE_SECONDS = 1
 _MOST_WAITING_RUNS = 50_000
 
 
@@ -28,6 +29,7 @@ class Recorder:
         self._tasks = Tasks()
         self._flushing: asyncio.Task[None] | None = None
         self._committing = 0
+        """How many batches that waited are on their way into the store."""
         self._closing = False
 
     def new_holder(self) -> str:
@@ -49,7 +51,7 @@ class Recorder:
         if batch is not None and batch.run["status"] == "running":
             await self._presence.announce()
         earlier, self._waiting = self._waiting, []
-        self._committing += 1
+        self._committing += len(earlier)
         try:
             if batch is not None and starting is not None:
                 await self._store.write(journal.start_call, earlier, batch, starting)
@@ -60,7 +62,7 @@ class Recorder:
             self._flush_soon()
             raise
         finally:
-            self._committing -= 1
+            self._committing -= len(earlier)
         self._held.difference_update(each.holder for each in earlier)
 
     def later(self, batch: Batch) -> None:
@@ -87,8 +89,12 @@ class Recorder:
             await self._store.write(journal.end_run, run_id, "expired")
 
     async def stay_present(self) -> None:
-        if self._held:
-            await self._presence.announce()
+        """For ever, and apart from other upkeep: a process that is merely busy must not be taken for dead."""
+        while True:
+            await asyncio.sleep(_PRESENCE_SECONDS)
+            if self._held:
+                with contextlib.suppress(StoreError):
+                    await self._presence.announce()
 
     async def close(self) -> None:
         self._closing = True

@@ -63,6 +63,10 @@ class Store:
         """Returns once the transaction is durable. After a `StoreError` it may or may not have been committed."""
         return await asyncio.wrap_future(self._writer.submit(self._run, lambda c: work(c, *args, **kwargs), True))
 
+    async def write_aside(self, work: Callable[[Connection], T]) -> T:
+        """Past the lock and its queue, for a PostgreSQL row that no other process changes."""
+        return await self.read(work)
+
     async def close(self) -> None:
         await asyncio.to_thread(self._close)
 

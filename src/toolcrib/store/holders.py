@@ -86,7 +86,7 @@ class _Leases:
 
     async def announce(self) -> None:
         if (now := time.monotonic()) >= self._renew_at:
-            await self._store.write(self._renew)
+            await self._store.write_aside(self._renew)
             self._renew_at = now + LEASE_SECONDS / 5
 
     async def living(self, ids: Collection[str]) -> set[str]:

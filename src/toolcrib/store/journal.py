@@ -9,7 +9,16 @@ from sqlalchemy import Connection, delete, select, update
 from toolcrib.errors import ConflictError
 from toolcrib.store import chain, queries
 from toolcrib.store.engines import upsert
-from toolcrib.store.records import NEXT, OPEN_RUNS, RESUMABLE_RUNS, WAITING_CALLS, Batch, CallRecord, RunRecord
+from toolcrib.store.records import (
+    NEXT,
+    OPEN_RUNS,
+    RESUMABLE_RUNS,
+    WAITING_CALLS,
+    Batch,
+    CallRecord,
+    RunRecord,
+    UndoState,
+)
 from toolcrib.store.tables import calls, grants, runs, steps
 
 
@@ -49,11 +58,12 @@ def _save_more(connection: Connection, batch: Batch) -> None:
     moves = [
         call for call in batch.calls if call["id"] not in stored or call["state"] in NEXT.get(stored[call["id"]], ())
     ]
-    if not _holds(connection, batch):
+    run = queries.run(connection, run_id, payload=False)
+    if run is not None and run.holder != batch.holder:
         # We were taken for dead, but still know best how the calls that we sent ended.
         chain.record(connection, calls, [call for call in moves if stored.get(call["id"]) == "unknown"])
         return
-    if batch.run["status"] != "running" or queries.run(connection, run_id, payload=False) is None:
+    if batch.run["status"] != "running" or run is None:
         chain.record(connection, runs, [batch.run])
     chain.record(connection, calls, moves)
     upsert(connection, steps, batch.steps)
@@ -84,11 +94,21 @@ def move_calls(connection: Connection, call_ids: Sequence[str], /, *, source: st
         chain.change(connection, calls, call_id, **values)
 
 
-def move_undo(connection: Connection, call_id: str, source: str, target: str, undo_run: str | None) -> bool:
-    if connection.scalar(select(calls.c.undo).where(calls.c.id == call_id)) != source:
+def claim_undo(connection: Connection, call_id: str, last_attempt: str | None, undo_run: str) -> bool:
+    """False if the call is undone, or another attempt is under way or has come since `last_attempt`."""
+    row = connection.execute(select(calls.c.undo, calls.c.undo_run).where(calls.c.id == call_id)).one()
+    # A run that has ended may have left its claim behind, if it was cut off or the store was away.
+    under_way = connection.scalar(select(runs.c.status).where(runs.c.id == row.undo_run)) == "running"
+    if row.undo_run != last_attempt or not (row.undo == "available" or (row.undo == "undoing" and not under_way)):
         return False
-    chain.change(connection, calls, call_id, undo=target, undo_run=undo_run)
+    chain.change(connection, calls, call_id, undo="undoing", undo_run=undo_run)
     return True
+
+
+def end_undo(connection: Connection, call_id: str, undo_run: str, state: UndoState) -> None:
+    row = connection.execute(select(calls.c.undo, calls.c.undo_run).where(calls.c.id == call_id)).one()
+    if (row.undo, row.undo_run) == ("undoing", undo_run):
+        chain.change(connection, calls, call_id, undo=state)
 
 
 def end_run(connection: Connection, run_id: str, error: str) -> None:
@@ -126,9 +146,8 @@ def abandon(connection: Connection, run_id: str, holder: str | None, expires: fl
     _doubt_running_calls(connection, run_id)
     chain.change(connection, runs, run_id, status="interrupted", holder=None, expires=expires)
     if run.kind == "undo":
-        # An undo compares with the live state before it writes, so trying again is safe.
         for call_id in connection.scalars(select(calls.c.id).where(calls.c.undo_run == run_id)).all():
-            move_undo(connection, call_id, "undoing", "available", None)
+            end_undo(connection, call_id, run_id, "available")
         end_run(connection, run_id, "interrupted")
 
 
