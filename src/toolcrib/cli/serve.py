@@ -11,7 +11,7 @@ import click
 
 from toolcrib.cli.output import tell
 from toolcrib.cli.session import gateway_options, run_until_signalled
-from toolcrib.cli.startup import models_deferred, uncollected
+from toolcrib.cli.startup import defer_package, models_deferred, uncollected
 from toolcrib.errors import ConfigError, ToolcribError
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.hub import Hub
@@ -70,6 +70,10 @@ async def _serve(
 ) -> None:
     async with Hub.open(source, Home.find(), lasting=True) as hub:
         _refuse_loop(hub)
+        if not any(each.python for each in hub.config.connectors):  # Their code may want the SDK whole.
+            # These would load its client and its server framework, which take 13 MB and are not used.
+            defer_package("mcp")
+            defer_package("mcp.server")
         with uncollected(), models_deferred():
             from toolcrib.serve.mcp import McpDoor
         door = McpDoor(hub, surface, on_listed=partial(_show_banner, hub, log_format))

@@ -2,7 +2,10 @@
 
 import contextlib
 import gc
+import importlib.util
+import sys
 from collections.abc import Iterator
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -26,3 +29,20 @@ def models_deferred() -> Iterator[None]:
         yield
     finally:
         del BaseModel.model_config["defer_build"]
+
+
+def defer_package(name: str) -> None:
+    """Let a package's modules be imported one by one. Its `__init__` runs once a name of its own is asked for."""
+    if name in sys.modules or (spec := importlib.util.find_spec(name)) is None or (loader := spec.loader) is None:
+        return
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+
+    def load(attribute: str) -> Any:
+        del vars(package)["__getattr__"]
+        loader.exec_module(package)
+        return getattr(package, attribute)
+
+    vars(package)["__getattr__"] = load
+    parent, _, child = name.rpartition(".")
+    if parent:
+        setattr(sys.modules[parent], child, package)

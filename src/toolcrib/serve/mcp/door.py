@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from mcp.server import Server
+from mcp.server.lowlevel import Server
 from mcp_types import NotificationParams
 from starlette.types import ASGIApp
 

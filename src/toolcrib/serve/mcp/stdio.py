@@ -8,11 +8,11 @@ import asyncio
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from mcp import MCPError
-from mcp.server import Server
 from mcp.server.connection import Connection, NotifyOnlyOutbound
+from mcp.server.lowlevel import Server
 from mcp.server.runner import ServerRunner
 from mcp.shared.dispatcher import DispatchContext
+from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import InboundLadderRejection, classify_inbound_request
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from mcp.shared.transport_context import TransportContext
