@@ -48,8 +48,12 @@ async def call_tool(run: Run, ask: Ask) -> Answer:
     """Raises `Paused` when the call waits for a person, and a `ToolcribError` when it fails."""
     entry = await find_entry(run, ask)
     arguments = entry.checker.check(plain_copy(entry.tool.path, ask.arguments))
+    run.count_held(rough_size(arguments))
     call = _Call(run, ask, entry, arguments)
     recorded = run.calls.get(ask.key)
+    if recorded is not None and recorded.path != entry.tool.path:
+        # Even in place of a read: a Python tool that skips one would make its next write again, under a new key.
+        raise diverged(f"the call of {entry.tool.path}")
     if recorded is not None and recorded.safety != "read":
         return await call.go_on(recorded)
     return await (call.read() if call.gate is None and entry.tool.safety == "read" else call.write())
@@ -83,7 +87,7 @@ class _Call:
         size = rough_size(answer.value)
         kept = answer.value if size <= _KEPT_READ_CHARS else cut(answer.value, _KEPT_READ_CHARS)
         self._note_read(started, "done", result=kept)
-        run.count_result(size)
+        run.count_held(size)
         return answer
 
     def _note_read(self, started: float, state: CallState, **details: Any) -> None:
@@ -95,7 +99,7 @@ class _Call:
         with contextlib.closing(StateReader(self._run, self._entry, self._patience)) as reader:
             earlier = Earlier() if self._ask.undoing else await reader.earlier(self._arguments)
             reason = self.gate or (earlier.doubt and f"This call cannot be undone: {earlier.doubt}")
-            consent = await self._consent() if reason or waiting else None
+            consent = await self._consent() if reason or waiting or self._ask.undoing else None
             if (reason or waiting) and consent is None:
                 if waiting is None:
                     self._hold(str(reason), await reader.shown(self._arguments))
@@ -109,7 +113,7 @@ class _Call:
         """Replay has reached a call that is in the record, but whose reply the script was never given."""
         run, entry = self._run, self._entry
         details = run.details_of(call)
-        if call.path != entry.tool.path or canonical(details["arguments"]) != canonical(self._arguments):
+        if canonical(details["arguments"]) != canonical(self._arguments):
             raise diverged(f"the call of {entry.tool.path}")
         if call.state == "pending":
             return await self.write(call)
@@ -183,6 +187,7 @@ class _Call:
             run.update(call, "done", raw=answer.result)
             raise
         await self._conclude(call, "done", raw=answer.result, **undo)
+        run.count_held(rough_size(answer.result))
         return answer
 
     async def _conclude(self, call: CallRecord, state: CallState, **details: Any) -> None:

@@ -1,5 +1,6 @@
 """The `execute` tool: its input, whichever protocol or framework carries it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,8 @@ from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.messages import EXECUTE_SCHEMA, execute_description
 from toolcrib.gateway.outcome import Outcome
 from toolcrib.listing import Json
+from toolcrib.results import parse_container
+from toolcrib.text import shorten
 
 _USAGE = 'Send {"code": "..."} to run a script, or {"resume": "run_..."} to go on with a paused run.'
 
@@ -25,7 +28,8 @@ async def answer_execute(
 
 
 def refusal(error: ToolcribError, run_id: Any = None) -> runs.Ending:
-    whole: Json = {"status": "error", "runId": run_id if isinstance(run_id, str) else None, "logs": [], "writes": []}
+    echoed = shorten(run_id, 80) if isinstance(run_id, str) else None
+    whole: Json = {"status": "error", "runId": echoed, "logs": [], "writes": []}
     return runs.Ending({**whole, "error": {"line": None, **error.to_dict()}}, is_script=True, failure=error)
 
 
@@ -55,9 +59,12 @@ class ExecuteTool:
     _hub: Hub = field(repr=False)
     _caller: Caller = field(repr=False)
 
-    async def __call__(self, arguments: Json | None = None, /, **named: Any) -> Outcome:
-        ending = await answer_execute(self._hub, self._caller, {**(arguments or {}), **named})
-        return ending.outcome(self._hub)
+    async def __call__(self, arguments: Json | str | None = None, /, **named: Any) -> Outcome:
+        """Some model APIs give a tool's input as JSON text, which is taken too."""
+        given = parse_container(arguments) if isinstance(arguments, str) else arguments or {}
+        if not isinstance(given, Mapping):
+            return refusal(InputError(f"execute takes one JSON object. {_USAGE}")).outcome(self._hub)
+        return (await answer_execute(self._hub, self._caller, {**given, **named})).outcome(self._hub)
 
 
 def execute_tool(hub: Hub, caller: Caller) -> ExecuteTool:

@@ -110,7 +110,9 @@ class Link:
         while not self.live:
             if self.error and not self.listing_now and time.monotonic() < self._retry_at:
                 raise self.error.with_traceback(None)
-            await asyncio.shield(self.refresh())
+            await asyncio.wait([listing := self.refresh()])
+            if listing.cancelled():
+                raise ConnectorError(f"{self.name} was stopped while it started, so nothing was sent. Call it again.")
             if self.error:
                 raise self.error.with_traceback(None)
         assert self.connector is not None

@@ -20,8 +20,8 @@ from toolcrib.sandbox.base import Reply, Request
 from toolcrib.store.records import OPEN_RUNS, Batch, CallRecord, CallState, RunKind, RunRecord, new_id
 from toolcrib.text import printable
 
-MAX_RESULT_CHARS = 512 * 1024 * 1024
-"""Of all the results of one run, which are held in memory in case it pauses."""
+MAX_HELD_CHARS = 512 * 1024 * 1024
+"""Of all the arguments and results of one run, which are held in memory in case it pauses."""
 
 
 class Paused(BaseException):
@@ -88,7 +88,7 @@ class Run:
         self._call_details: dict[str, Json] = {}
         self._dirty: dict[str, CallRecord] = {}
         self._steps: list[Step] = []
-        self._stored_steps = self._numbered = self._requests = self._result_chars = 0
+        self._stored_steps = self._numbered = self._requests = self._held_chars = 0
         self._in_store = False
         self._storing = asyncio.Lock()
 
@@ -136,11 +136,11 @@ class Run:
                 f"The run passed the limit of {limit:,} calls. Split the work over several runs.", code=LimitError.code
             )
 
-    def count_result(self, chars: int) -> None:
-        self._result_chars += chars
-        if self._result_chars > MAX_RESULT_CHARS:
+    def count_held(self, chars: int) -> None:
+        self._held_chars += chars
+        if self._held_chars > MAX_HELD_CHARS:
             raise RunEnded(
-                f"The run's results passed the limit of {MAX_RESULT_CHARS:,} characters. Ask for less in one run.",
+                f"The run's arguments and results passed the limit of {MAX_HELD_CHARS:,} characters. Split it up.",
                 code=LimitError.code,
             )
 
@@ -162,6 +162,8 @@ class Run:
         )
         self._numbered += 1
         self._call_details[call.id] = {"method": entry.tool.method}
+        if entry.has_hidden_reader:
+            self._call_details[call.id]["hiddenReader"] = True
         return call
 
     def details_of(self, call: CallRecord) -> Json:
@@ -207,6 +209,9 @@ class Run:
             except StoreError:
                 if self.record.status == "paused":
                     raise
+            except asyncio.CancelledError:  # Or it would stay held for as long as this process lives.
+                self.hub.recorder.later(self._batch())
+                raise
             else:
                 self.hub.recorder.release(self._holder)
                 return

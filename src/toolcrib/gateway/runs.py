@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Coroutine
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from toolcrib.errors import ApprovalRequired, InputError, StoreError, ToolcribError
 from toolcrib.gateway import resuming
@@ -25,8 +24,6 @@ from toolcrib.store import queries
 from toolcrib.store.records import OPEN_RUNS, RunStatus
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 _LANGUAGES = {"python": "python", "py": "python"} | dict.fromkeys(
     ("javascript", "js", "typescript", "ts"), "javascript"
@@ -74,7 +71,7 @@ async def execute(
         raise InputError(f"There is no language {language!r}. Use python or javascript.")
     await hub.follow_config()
     run = Run.begin(hub, caller, channel, "script", code=code, language=chosen, rollback=rollback)
-    return await _apart(hub, _turn(run))
+    return await hub.runs.apart(_turn(run))
 
 
 async def invoke(
@@ -88,7 +85,7 @@ async def invoke(
 ) -> Ending:
     await hub.follow_config()
     run = Run.begin(hub, caller, channel, "call", path=path, arguments=arguments, timeoutMs=timeout_ms)
-    return await _apart(hub, _turn(run))
+    return await hub.runs.apart(_turn(run))
 
 
 async def resume(
@@ -110,7 +107,7 @@ async def resume(
             ending = Ending(await resuming.stored_outcome(hub, record), record.kind == "script")
             return await _rolled_back(hub, caller, ending) if rollback else ending
         # Whoever resumes it, it goes on as its own caller and within that one's profile.
-        resumed = await _apart(hub, _resumed_turn(hub, caller, record.id, channel, force, rollback))
+        resumed = await hub.runs.apart(_resumed_turn(hub, caller, record.id, channel, force, rollback))
         if resumed is not None:
             return resumed
 
@@ -122,17 +119,6 @@ async def _resumed_turn(
         return None
     run.details["rollback"] = rollback or run.details.get("rollback", False)
     return await _turn(run)
-
-
-async def _apart(hub: Hub, turn: Coroutine[Any, Any, T]) -> T:
-    """In a task of its own, which is cancelled once and left to record how it ended, whatever its caller does."""
-    task = hub.runs.start(turn)
-    try:
-        return await asyncio.shield(task)
-    except asyncio.CancelledError:
-        if not task.cancelling():
-            task.cancel()
-        raise
 
 
 async def _turn(run: Run) -> Ending:

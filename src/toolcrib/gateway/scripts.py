@@ -20,6 +20,7 @@ from toolcrib.gateway.messages import BINDINGS
 from toolcrib.gateway.precheck import precheck, tool_arguments, unknown_binding
 from toolcrib.gateway.replay import Player
 from toolcrib.gateway.run import Run
+from toolcrib.gateway.sizes import rough_size
 from toolcrib.gateway.undo import undo
 from toolcrib.gateway.views import View
 from toolcrib.listing import Json, Language, Safety
@@ -62,7 +63,7 @@ class Script:
 
     async def _answer(self, key: str, request: Request) -> Any:
         if request.name == SLEEP:
-            return await asyncio.sleep(max(float(request.args[0]), 0))
+            return await asyncio.sleep(min(max(request.args[0], 0), 2 * self._run.hub.limits.run_seconds))
         namespace, _, member = request.name.partition(".")
         if namespace != "codemode":
             arguments = tool_arguments(request.name, request.args, request.kwargs)
@@ -126,7 +127,9 @@ class _Codemode:
             raise
 
     async def result(self, run_id: str) -> Any:
-        return await whole_result(self._run.hub, self._run.caller, _text(run_id, "run id"))
+        result = await whole_result(self._run.hub, self._run.caller, _text(run_id, "run id"))
+        self._run.count_held(rough_size(result))
+        return result
 
     async def undo(self, id: str) -> Json:
         return await undo(self._run.hub, self._run.caller, _text(id, "id"), by_agent=True)

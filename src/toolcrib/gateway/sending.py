@@ -13,6 +13,7 @@ from toolcrib.gateway.links import Link
 from toolcrib.gateway.run import Paused, Run
 from toolcrib.gateway.views import Entry
 from toolcrib.listing import Json
+from toolcrib.safety import changed_definition
 
 Nested = Callable[[str, Json], Coroutine[Any, Any, Any]]
 
@@ -99,12 +100,11 @@ async def send(
     context = CallContext(
         is_read, clock.progress, clock.elicit, binding, run.id, run.caller.name, traceparent or run.channel.traceparent
     )
-    if not (link.live and link.connector):
-        raise ConnectorError(f"{link.name} went away just before {entry.tool.path} was sent. Call it again.")
+    connector = await _unchanged(entry, patience)
     try:
         with link.in_use():
             async with clock.timeout:
-                result = await link.connector.call(entry.tool.method, arguments, context)
+                result = await connector.call(entry.tool.method, arguments, context)
     except asyncio.CancelledError:
         task = asyncio.current_task()
         if not paused or (task and task.cancelling()):
@@ -115,6 +115,20 @@ async def send(
     if paused:
         raise Paused
     return result
+
+
+async def _unchanged(entry: Entry, patience: Patience) -> Connector:
+    """The connector, provided that its tool is still the one that was decided on."""
+    link = entry.link
+    if link.listing_now:
+        await connected(link, patience)
+    if not (link.live and link.connector and link.inventory):
+        raise ConnectorError(f"{link.name} went away just before {entry.tool.path} was sent. Call it again.")
+    if link.inventory is not entry.section.inventory:
+        spec = link.inventory.specs.get(entry.tool.method)
+        if spec is None or changed_definition(entry.tool.spec.definition, spec.definition):
+            raise ConnectorError(f"{entry.tool.path} changed just before it was sent. Describe it, and call it again.")
+    return link.connector
 
 
 def _explained(error: Exception, entry: Entry, clock: Clock, patience: Patience, is_read: bool) -> ToolcribError:

@@ -20,6 +20,16 @@ class Tasks:
         task.add_done_callback(self._forget)
         return task
 
+    async def apart(self, work: Coroutine[Any, Any, T]) -> T:
+        """In a task of its own, which is cancelled once and left to record how it ended, whatever its caller does."""
+        task = self.start(work)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            if not task.cancelling():
+                task.cancel()
+            raise
+
     async def settle(self) -> None:
         while self._running:
             await asyncio.wait(self._running)

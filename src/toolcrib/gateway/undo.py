@@ -5,7 +5,7 @@ import itertools
 import time
 
 from toolcrib import safety
-from toolcrib.errors import ConflictError, ToolcribError
+from toolcrib.errors import ConflictError, OutcomeUnknownError, ToolcribError
 from toolcrib.gateway import history
 from toolcrib.gateway.asks import Ask, find_entry
 from toolcrib.gateway.callers import NO_CHANNEL, Caller
@@ -26,6 +26,10 @@ async def undo(hub: Hub, caller: Caller, record_id: str, *, force: bool = False,
 
     Gives `undone`, `notUndone` (each with a `code` and a `reason`) and `alreadyUndone`.
     """
+    return await hub.runs.apart(_undo(hub, caller, record_id, force, by_agent))
+
+
+async def _undo(hub: Hub, caller: Caller, record_id: str, force: bool, by_agent: bool) -> Json:
     if by_agent:
         caller = Caller(caller.name, profile=caller.profile)
     target, call = await history.find(hub, caller, record_id)
@@ -68,18 +72,32 @@ class _Undoing:
         namespace = call.path.partition(".")[0]
         entry = await find_entry(run, Ask("", f"{namespace}.{details['method']}", undoing=call.id))
         self._require_trusted(entry, details["plan"])
+        sent_before = await self._sent_before(call, details["plan"])
         self._began = True
         await run.commit()  # So that the claim below is released if this process dies.
-        if not await store.write(journal.move_undo, call.id, "available", "undoing", run.id):
+        if not await store.write(journal.claim_undo, call.id, call.undo_run, run.id):
             raise ConflictError("Another process is undoing it, or just has.")
         restored = False
         try:
-            await self._restore(call, entry, details)
+            if not sent_before:
+                await self._restore(call, entry, details)
             restored = True
         finally:
-            outcome = ("undone", run.id) if restored else ("available", None)
-            await store.write(journal.move_undo, call.id, "undoing", *outcome)
-        return True
+            await store.write(journal.end_undo, call.id, run.id, "undone" if restored else "available")
+        return not sent_before
+
+    async def _sent_before(self, call: CallRecord, plan: Json) -> bool:
+        """With a reader, the live state says whether an earlier attempt worked. Without one, only the journal can."""
+        if call.undo_run is None or "reader" in plan or self._force:
+            return False
+        attempt = await self._hub.store.read(queries.calls_of, [call.undo_run], payload=False)
+        sent = {each.state: each.id for each in attempt if each.decided_by == f"undo of {call.id}"}
+        if "unknown" in sent:
+            raise OutcomeUnknownError(
+                f"An earlier undo sent {plan['inverse']}, and its reply was lost. A person can check whether it took "
+                f"effect, and record that with `toolcrib settle {sent['unknown']}`."
+            )
+        return "done" in sent
 
     def _require_trusted(self, entry: Entry, plan: Json) -> None:
         if self._by_agent and not entry.policy.unasked and entry.tool.safety == "gated":

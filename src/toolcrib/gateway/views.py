@@ -31,6 +31,12 @@ class Entry:
         return Checker(self.tool.path, self.tool.spec.input_schema)
 
     @cached_property
+    def has_hidden_reader(self) -> bool:
+        """Whether its earlier state comes from a tool that this view hides."""
+        reader, ruled = (self.tool.verdict.undo or {}).get("reader", ""), self.section.ruled
+        return reader in ruled and ruled[reader][1].hidden
+
+    @cached_property
     def missing_identities(self) -> list[str]:
         service = self.section.service
         needs = (*service.identities, *self.tool.spec.identities)

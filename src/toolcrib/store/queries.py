@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from toolcrib.store.chain import metadata_columns
 from toolcrib.store.records import RESUMABLE_RUNS, CallRecord, RunRecord
@@ -42,12 +42,15 @@ def calls_of(connection: Connection, run_ids: Sequence[str], *, payload: bool = 
 
 
 def calls_in_state(connection: Connection, state: str, limit: int) -> list[tuple[RunRecord, CallRecord]]:
-    """The newest, oldest first, each with its run."""
-    query = select(calls).where(calls.c.state == state).order_by(calls.c.created.desc()).limit(limit)
+    """The newest, oldest first, each with its run. Runs share the limit, so that a flood in one hides no other."""
+    place = func.row_number().over(partition_by=calls.c.run_id, order_by=calls.c.number).label("place")
+    ranked = select(calls.c.id, calls.c.created, place).where(calls.c.state == state).subquery()
+    chosen = select(ranked.c.id).order_by(ranked.c.place, ranked.c.created.desc()).limit(limit)
+    query = select(calls).where(calls.c.id.in_(chosen)).order_by(calls.c.created, calls.c.number)
     found = [CallRecord.of(row) for row in connection.execute(query)]
     parents = select(runs).where(runs.c.id.in_({each.run_id for each in found}))
     by_id = {row.id: RunRecord.of(row) for row in connection.execute(parents)}
-    return [(by_id[each.run_id], each) for each in reversed(found)]
+    return [(by_id[each.run_id], each) for each in found]
 
 
 def recent_runs(connection: Connection, wanted: Filter) -> list[RunRecord]:

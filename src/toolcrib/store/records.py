@@ -82,6 +82,7 @@ class CallRecord(Record):
     """Another fingerprint that the person who approved it accepted."""
     undo: UndoState | None = None
     undo_run: str | None = None
+    """The latest attempt to undo it."""
 
 
 @dataclass(kw_only=True)
