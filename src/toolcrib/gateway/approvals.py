@@ -12,7 +12,8 @@ from toolcrib.gateway import history
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.grants import new_grant
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.origins import hub_of, require_same_connector
+from toolcrib.gateway.masking import mask_text
+from toolcrib.gateway.origins import OutOfReach, hub_of, require_same_connector
 from toolcrib.listing import Json
 from toolcrib.store import grants, journal, queries
 from toolcrib.store.records import CallRecord, GrantRecord, RunRecord
@@ -42,7 +43,7 @@ def _shown(hub: Hub, by: Caller, run: RunRecord, call: CallRecord) -> Json:
     details = redacted(run.payload)
     about_run = {"caller": run.caller, "config": run.config, "expires": timestamp(run.expires)}
     script: Json = {key: details[key] for key in ("code", "language") if key in details}
-    return {**history.show_call(call), **about_run, **script, "refusal": _refusal(hub, by, run, call)}
+    return {**history.show_call(call, by), **about_run, **script, "refusal": _refusal(hub, by, run, call)}
 
 
 def _concerns(hub: Hub, by: Caller, run: RunRecord, call: CallRecord) -> bool:
@@ -93,7 +94,7 @@ async def deny(hub: Hub, by: Caller, record_id: str, *, reason: str = "") -> lis
     if len(reason) > MAX_REASON_CHARS:
         raise InputError(f"The reason is longer than the limit of {MAX_REASON_CHARS:,} characters. Shorten it.")
     _, calls = await _decidable(hub, by, record_id, approving=False)
-    told = printable(hub.vault.scrub(reason.strip()), keep="\n") or None
+    told = printable(mask_text(hub.vault.scrub(reason.strip())), keep="\n") or None  # The chain keeps it for good.
     ids = [call.id for call in calls]
     await hub.store.write(
         journal.move_calls, ids, source="pending", state="denied", decided_by=by.name, decided=time.time(), reason=told
@@ -143,6 +144,8 @@ async def _accepted_fingerprints(
                     require_same_connector(view, call, remedy=f"approve {call.id}")
                 elif section and section.link.fingerprint != call.fingerprint:
                     accepted[call.id] = section.link.fingerprint
+    except OutOfReach:
+        return {}
     except ConfigError as error:
         if not force:
             raise ConflictError(

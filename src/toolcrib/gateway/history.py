@@ -9,6 +9,7 @@ from toolcrib import safety
 from toolcrib.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.masking import mask_records
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.results import script_value
 from toolcrib.store import Store, chain, journal, queries
@@ -21,6 +22,8 @@ _ID = re.compile(r"(run|call)_[0-9a-f]{16}")
 
 async def locate(store: Store, record_id: str) -> tuple[RunRecord, CallRecord | None]:
     """A run by its id, or a call and its run by the call's, whoever they belong to."""
+    if not isinstance(record_id, str):
+        raise InputError(f"The id of a run or call is a string, not {type(record_id).__name__}.")
     call = None
     if match := _ID.fullmatch(record_id):
         call = await store.read(queries.call, record_id) if match[1] == "call" else None
@@ -37,7 +40,8 @@ async def find(hub: Hub, caller: Caller, record_id: str) -> tuple[RunRecord, Cal
     """An id is not a credential: another caller's is as unknown as one that was never given."""
     await hub.recover()
     run, call = await locate(hub.store, record_id)
-    if not (caller.operator or run.caller == caller.name):
+    # All of one user's local agents have the same name, so the gateway's profile is what keeps them apart.
+    if not (caller.operator or (run.caller == caller.name and hub.source.profile in (None, run.profile))):
         raise not_found(record_id)
     return run, call
 
@@ -57,14 +61,26 @@ async def recent(hub: Hub, caller: Caller, wanted: queries.Filter, *, details: b
     runs = await hub.store.read(queries.recent_runs, wanted if caller.operator else replace(wanted, caller=caller.name))
     shown = {run.id: {**show_run(run), "calls": []} for run in runs}
     for call in await hub.store.read(queries.calls_of, list(shown), payload=details):
-        shown[call.run_id]["calls"].append(show_call(call))
-    return list(shown.values())
+        shown[call.run_id]["calls"].append(show_call(call, caller))
+    return [_masked(run) for run in shown.values()]
 
 
 async def one_run(hub: Hub, caller: Caller, record_id: str) -> Json:
     run, _ = await find(hub, caller, record_id)
     calls = await hub.store.read(queries.calls_of, [run.id])
-    return {**show_run(run), "calls": [show_call(call) for call in calls]}
+    return _masked({**show_run(run), "calls": [show_call(call, caller) for call in calls]})
+
+
+async def one_call(hub: Hub, caller: Caller, call_id: str) -> Json:
+    _, call = await find(hub, caller, call_id)
+    if call is None:
+        raise not_found(call_id)
+    return _masked(show_call(call, caller))
+
+
+def _masked(shown: Json) -> Json:
+    mask_records([shown, *shown.get("calls", ())])
+    return shown
 
 
 def show_run(run: RunRecord) -> Json:
@@ -86,8 +102,10 @@ def show_run(run: RunRecord) -> Json:
     return _present(shown)
 
 
-def show_call(call: CallRecord) -> Json:
+def show_call(call: CallRecord, viewer: Caller) -> Json:
+    """Exact but for configured secrets, as a person who decides on it must see it."""
     details = redacted(call.payload)
+    withheld = details.get("hiddenReader") and not (viewer.operator or viewer.roles)
     shown = {
         "id": call.id,
         "runId": call.run_id,
@@ -103,10 +121,10 @@ def show_call(call: CallRecord) -> Json:
         "decided": timestamp(call.decided),
         "reason": call.reason,
         "undo": call.undo,
-        "undoneBy": call.undo_run,
+        "undoneBy": call.undo_run if call.undo == "undone" else None,
         **{key: details.get(key) for key in ("note", "arguments", "error")},
         "result": script_value(ToolSpec({}), details["raw"]) if "raw" in details else details.get("result"),
-        "changes": _changes(details) or None,
+        "changes": None if withheld else _changes(details) or None,
     }
     return _present(shown)
 
@@ -124,7 +142,7 @@ def _present(fields: Json) -> Json:
 async def unknown_writes(hub: Hub, caller: Caller) -> list[Json]:
     await hub.recover()
     found = await hub.store.read(queries.calls_in_state, "unknown", 200)
-    return [show_call(call) for run, call in found if caller.operator or run.caller == caller.name]
+    return [_masked(show_call(call, caller)) for run, call in found if caller.operator or run.caller == caller.name]
 
 
 async def settle(hub: Hub, by: Caller, call_id: str, *, took_effect: bool) -> Json:
@@ -137,7 +155,7 @@ async def settle(hub: Hub, by: Caller, call_id: str, *, took_effect: bool) -> Js
     values: Json = {"state": "done"} if took_effect else {"state": "failed", "undo": None}
     values["reason"] = f"Settled by {by.name}."
     await hub.store.write(journal.move_calls, [call.id], source="unknown", **values)
-    return show_call(replace(call, **values))
+    return _masked(show_call(replace(call, **values), by))
 
 
 async def verify(hub: Hub, checkpoint: str | None = None) -> Json:

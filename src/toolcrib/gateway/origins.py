@@ -11,12 +11,24 @@ from toolcrib.gateway.history import locate
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.views import View
 from toolcrib.store.records import CallRecord, RunRecord
-from toolcrib.store.vault import redacted
+from toolcrib.store.vault import REDACTED, redacted
 
 
-def source_of(run: RunRecord) -> Source:
+class OutOfReach(ConflictError):
+    code = "secret_changed"
+
+
+def source_of(hub: Hub, run: RunRecord) -> Source:
     details = redacted(run.payload)
     target = tuple(details.get("target", ()))
+    if any(REDACTED in word for word in target):
+        try:
+            target = tuple(hub.vault.unseal(str(run.payload))["target"])
+        except ConflictError:
+            raise OutOfReach(
+                "This run's server was named on a command line with a secret, which is not stored. Resume or undo "
+                "it through that gateway. With the server in a config file, any command can."
+            ) from None
     config = Path(run.config) if run.config and not target else None
     return Source(Path(run.directory), config, run.profile, target=target, bare=bool(details.get("bare")))
 
@@ -26,7 +38,7 @@ async def hub_of(hub: Hub, record_id: str) -> AsyncIterator[Hub]:
     """For a person's commands: a hub on the config, profile and directory of a run, and on the same store."""
     await hub.recorder.commit()
     run, _ = await locate(hub.store, record_id)
-    source, own = source_of(run), hub.source
+    source, own = source_of(hub, run), hub.source
     same_place = (source.directory, source.profile, source.target) == (own.directory, own.profile, own.target)
     # A run from another machine has no config here. Fingerprints still say whether these connectors will do.
     elsewhere = source.config is not None and not source.config.exists()

@@ -61,12 +61,11 @@ async def _can_go_on(hub: Hub, run: RunRecord) -> bool:
     view = hub.fleet.view(details.get("callerProfile"))
     for call in calls:
         try:
-            entry = view.entry(call.path)
-        except UnknownTargetError:
+            entry, arguments = view.entry(call.path), hub.vault.unseal(str(call.payload))["arguments"]
+        except (UnknownTargetError, ConflictError):
             continue
-        arguments = redacted(call.payload)["arguments"]
         if entry.policy.unasked or any(
-            covers(each, entry, arguments, caller=run.caller, run_id=run.id) for each in standing
+            covers(hub, each, entry, arguments, caller=run.caller, run_id=run.id) for each in standing
         ):
             return True
     return False

@@ -7,6 +7,7 @@ from toolcrib.errors import InputError, NotFoundError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.scripts import prepare
+from toolcrib.gateway.views import View
 from toolcrib.store import snippets
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -23,9 +24,18 @@ async def save_snippet(hub: Hub, by: Caller, snippet: Snippet) -> None:
         raise InputError("A snippet needs a description: search finds it by that.")
     if "\0" in snippet.code + snippet.description:
         raise InputError("The snippet holds a NUL character. Check that the file is text.")
+    if _holds_secret(hub, view, f"{snippet.code}\n{snippet.description}"):
+        raise InputError("The snippet holds a configured secret, and every caller can read a snippet. Take it out.")
     await prepare(hub, view, snippet.code, snippet.language)
     await hub.store.write(snippets.save, snippet, by.name)
     await hub.freshen(now=True)
+
+
+def _holds_secret(hub: Hub, view: View, text: str) -> bool:
+    for namespace in view:
+        if hub.vault.scrub(namespace) != namespace:  # A password such as "postgres" must not bar its connector.
+            text = text.replace(namespace, "")
+    return hub.vault.scrub(text) != text
 
 
 async def remove_snippet(hub: Hub, by: Caller, name: str) -> None:
