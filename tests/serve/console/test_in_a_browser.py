@@ -145,7 +145,7 @@ def tags_on_every_page(page, text):
         page.goto(console.link())
         send, _, set_note, get_error = page.locator("#results .path").all_inner_texts()
         ran = console.execute(
-            f"text = {text!a}\nprint(text)\nawait {set_note}(id='1', text='1\\n2\\n' + text)\nawait {get_error}()"
+            f"text = {state['text']!a}\nprint(text)\nawait {set_note}(id='1', text='1\\n' + text)\nawait {get_error}()"
         )
         assert (ran["status"], len(ran["writes"])) == ("error", 1)
         denied = console.invoke(send, {text: text})
@@ -170,7 +170,7 @@ def test_hostile_text_adds_no_element_and_makes_no_request(page, monkeypatch, tm
     page.on("dialog", lambda dialog: dialogs.append(dialog.message))
     hostile = tags_on_every_page(page, HOSTILE)
     monkeypatch.setenv("TOOLCRIB_HOME", str(tmp_path))
-    assert hostile == tags_on_every_page(page, "plain")
+    assert hostile == tags_on_every_page(page, "plain text")
     ours = re.compile(r"http://127\.0\.0\.1:\d+/($|login|static/|approvals|tools|runs|connectors)")
     assert [url for url in requests if not ours.match(url) or url.endswith("/hit")] == dialogs == []
 
