@@ -90,6 +90,26 @@ def test_a_changed_definition_suspends_a_standing_approval_until_it_is_accepted(
     assert shell.json("accept", "desk", *desk.option)["accepted"] == []
 
 
+def test_allow_and_accept_with_no_config_reach_the_connector_that_runs_used(shell, desk, monkeypatch, tmp_path):
+    pause(shell, desk)
+    desk.offer({"name": "delete_ticket", "description": "Now different."})
+    monkeypatch.chdir(tmp_path.parent)
+    assert shell.json("accept", "desk")["accepted"]
+    assert str(desk.file) in shell("allow", "desk.delete_*").err
+    monkeypatch.chdir(tmp_path)
+    shell("call", "desk.delete_ticket", *desk.option)
+
+
+def test_allow_warns_away_from_the_runs_and_does_not_guess_between_two_places(shell, desk, monkeypatch, tmp_path):
+    pause(shell, desk)
+    assert "another connector" not in shell("accept", "desk", *desk.option).err
+    monkeypatch.chdir(tmp_path.parent)
+    assert f"from {tmp_path}," in shell("allow", "desk.delete_ticket", "--uses", 1, *desk.option).err
+    shell("call", "desk.delete_ticket", *desk.option)
+    assert "several places" in shell("allow", "desk.delete_ticket", status=2).err
+    assert shell.json("allow", "--list") == {"grants": []}
+
+
 @pytest.mark.parametrize(
     "words",
     [

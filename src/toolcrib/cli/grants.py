@@ -4,6 +4,7 @@ import click
 
 from toolcrib.cli.options import DURATION, storable
 from toolcrib.cli.output import json_option, print_json, say
+from toolcrib.cli.places import hub_with
 from toolcrib.cli.session import PERSON, gateway_options, run_with, settle, spelled, store_source
 from toolcrib.cli.showing import local_time, write_field
 from toolcrib.gateway import grants
@@ -47,10 +48,12 @@ def allow_command(
     if source.catalog:
         raise click.UsageError("The tools of a recorded catalog cannot be called. Use --config with the live server.")
 
-    async def allow(hub: Hub) -> tuple[Json, Source]:
-        await settle(hub)
-        grant = await grants.allow(hub, PERSON, str(pattern), where=where, uses=uses, seconds=seconds, caller=caller)
-        return grant, store_source(hub)
+    async def allow(own: Hub) -> tuple[Json, Source]:
+        path = str(pattern)
+        async with hub_with(own, path.partition(".")[0]) as hub:
+            await settle(hub)
+            grant = await grants.allow(hub, PERSON, path, where=where, uses=uses, seconds=seconds, caller=caller)
+        return grant, store_source(own)
 
     if listing:
         standing = run_with(source, lambda hub: grants.standing(hub, PERSON))

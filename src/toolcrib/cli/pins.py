@@ -5,6 +5,7 @@ import click
 from toolcrib.cli.asking import Terminal
 from toolcrib.cli.options import yes_option
 from toolcrib.cli.output import interactive, json_option, print_json, say, tell
+from toolcrib.cli.places import hub_with
 from toolcrib.cli.session import PERSON, gateway_options, list_live, run_with
 from toolcrib.cli.showing import Write, write_diff
 from toolcrib.errors import ConflictError, ToolcribError
@@ -25,7 +26,11 @@ def accept_command(source: Source, connector: str, yes: bool, as_json: bool) -> 
     """Show how a connector's definitions differ from the pinned ones, and pin them as they are now."""
     asks = interactive() and not yes
 
-    async def accept(hub: Hub) -> list[Json]:
+    async def accept(own: Hub) -> list[Json]:
+        async with hub_with(own, connector) as hub:
+            return await review(hub)
+
+    async def review(hub: Hub) -> list[Json]:
         link = scanning.link_named(hub.view(PERSON), connector)
         await list_live([link])
         if link.error:
