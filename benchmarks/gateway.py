@@ -1,5 +1,6 @@
 """toolcrib beside FastMCP and a direct connection, as shipped: `python -m benchmarks.gateway [PART...]`."""
 
+import importlib.util
 import subprocess
 import sys
 import time
@@ -125,6 +126,10 @@ def large():
 
 
 def languages():
+    if importlib.util.find_spec("quickjs_rs") is None:
+        print("JavaScript is left out, as the `javascript` extra is not installed.", file=sys.stderr)
+        return
+
     def script(language, number):
         code = f"await everything.echo({{'message': 'hello {number}'}})"
         ours.call("execute", {"code": code, "language": language}, expect=f"hello {number}")

@@ -49,7 +49,9 @@ def _start_twice(rig, query):
     began = time.perf_counter()
     with rig.toolcrib() as client:
         client.greet()
-        _read(client, 0)  # A search does not wait for a server that takes long to list.
+        # A search answers without a server that takes long to list, and says so.
+        while "not answered yet" in str(client.call("execute", {"code": "await codemode.search('echo')"}, expect="")):
+            time.sleep(0.1)
         search_through_toolcrib(client, *query)
         first = time.perf_counter() - began
     began = time.perf_counter()
