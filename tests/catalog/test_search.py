@@ -27,6 +27,11 @@ def test_a_deprecated_tool_ranks_below_its_replacement():
     assert [hit.method for hit in catalog.search("read file").results] == ["load_text", "read_file"]
 
 
+def test_a_name_is_found_through_articles_unless_another_tool_has_them():
+    catalog = catalog_of(read_file="", read_media_file="Read a file as Base64", get_user="", get_a_user="")
+    assert (methods(catalog, "read a file")[0], methods(catalog, "get a user")[0]) == ("read_file", "get_a_user")
+
+
 def test_a_near_miss_is_an_error_with_suggestions():
     with pytest.raises(UnknownTargetError) as caught:
         catalog_of(send="").describe("typo.send")

@@ -12,6 +12,7 @@ from toolcrib.catalog.query import identifiers
 from toolcrib.catalog.words import spelled
 
 _LONGEST_NAME = 300
+_ARTICLES = frozenset({"a", "an", "the"})
 
 
 class Tier(IntEnum):
@@ -51,7 +52,7 @@ class Names:
             tiers = dict.fromkeys(self._starting(spelled(query), unfinished), Tier.NAME_START)
         for token in identifiers(query):
             tiers |= dict.fromkeys(self._named(token), Tier.MENTIONED)
-        for doc in self._named(query) if short else ():
+        for doc in self._named_loosely(query) if short else ():
             entry = self._entries[doc]
             spellings = (path_of(entry), name_of(entry), f"{connector_of(entry)}.{name_of(entry)}")
             tiers[doc] = Tier.VERBATIM if query in spellings else Tier.NAME
@@ -59,6 +60,12 @@ class Names:
 
     def has_phrase(self, doc: int, phrase: str) -> bool:
         return f" {phrase} " in f" {self._spelled[doc]} "
+
+    def _named_loosely(self, query: str) -> list[int]:
+        """Names leave out articles, so "read a file" names `read_file` where nothing has that very name."""
+        if (docs := list(self._named(query))) or _ARTICLES.isdisjoint(words := query.lower().split()):
+            return docs
+        return list(self._named(" ".join(word for word in words if word not in _ARTICLES)))
 
     def _named(self, text: str) -> Iterator[int]:
         position = bisect_left(self._paths, text)
