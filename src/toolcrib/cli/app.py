@@ -1,5 +1,6 @@
 """The command table, and the one place where errors become output and exit codes."""
 
+import errno
 import importlib
 import io
 import os
@@ -100,6 +101,9 @@ def _run(arguments: list[str]) -> int:
     try:
         status = toolcrib.main(arguments, prog_name="toolcrib", standalone_mode=False)
     except click.ClickException as error:
+        if isinstance(error, click.NoSuchOption) and error.ctx and error.ctx.command is toolcrib:
+            advice = "Options follow the command, as in `toolcrib scan --config FILE`."
+            error = click.UsageError(f"{error.message} {advice}", error.ctx)
         if as_json:
             return _fail(InputError(error.format_message(), code="invalid_usage"), as_json)
         error.show()
@@ -111,6 +115,8 @@ def _run(arguments: list[str]) -> int:
     except Exception as error:
         if os.environ.get("TOOLCRIB_DEBUG"):
             raise
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            return _fail(ToolcribError(f"{error.strerror}. Free some space and try again.", code="disk_full"), as_json)
         message = f"Unexpected {type(error).__name__}: {error}. Set TOOLCRIB_DEBUG=1 for a traceback to report."
         return _fail(ToolcribError(message, code="internal"), as_json)
     return status if isinstance(status, int) else 0

@@ -31,9 +31,13 @@ def _whole_number(_: click.Context, option: click.Parameter, text: str) -> int:
 
 _portable_option = click.option("--portable", is_flag=True, help="Only plain version 1: no PyPI or remote source.")
 
+# So that a wrapper can give every command its --config. An index has no use for one.
+_unused_config_option = click.option("--config", hidden=True, expose_value=False)
+
 
 def _page_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
+        _unused_config_option,
         json_option,
         root_option,
         click.option(
@@ -75,6 +79,7 @@ def search_entries(text: tuple[str, ...], as_json: bool, **options: Any) -> None
 @index_option
 @root_option
 @json_option
+@_unused_config_option
 def show_entry(selector: str, index: str | None, root: Path | None, as_json: bool) -> None:
     """Show one entry, by its id, package name, NAME@VERSION or install source."""
     tool = asyncio.run(select_package(selector, index=index, root=root))
@@ -92,6 +97,7 @@ def show_entry(selector: str, index: str | None, root: Path | None, as_json: boo
 @_portable_option
 @root_option
 @json_option
+@_unused_config_option
 def check_index(file: str, portable: bool, root: Path | None, as_json: bool) -> None:
     """Validate an index."""
     count = len(asyncio.run(read_index(file, root, portable=portable)).entries)
@@ -104,6 +110,7 @@ def check_index(file: str, portable: bool, root: Path | None, as_json: bool) -> 
 @index_command.command("schema")
 @_portable_option
 @json_option
+@_unused_config_option
 def print_schema(portable: bool, as_json: bool) -> None:
     """Print the JSON Schema of an index."""
     print_json(index_schema(portable=portable))

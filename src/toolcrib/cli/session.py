@@ -45,6 +45,11 @@ def gateway_options(command: Callable[..., T]) -> Callable[..., T]:
     @functools.wraps(command)
     def with_source(config_file: Path | None, catalog_file: Path | None, profile: str | None, **rest: Any) -> T:
         target = rest.pop("server", ())
+        if target and "://" not in target[0] and target[0].lower().endswith((".json", ".jsonc", ".toml")):
+            raise click.UsageError(
+                f"{target[0]} is neither a URL nor a program. To read it, give --config {target[0]}, "
+                "or --catalog for a recorded catalog. `scan --rules` writes to the file named by -o."
+            )
         if sum(map(bool, (config_file, catalog_file, target))) > 1:
             raise click.UsageError("Give only one of --config, --catalog, and a URL or command.")
         config, catalog = (file and file.expanduser().absolute() for file in (config_file, catalog_file))

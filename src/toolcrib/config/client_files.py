@@ -49,6 +49,8 @@ class ClientFile:
 def read_client_file(document: Document, dialect: Dialect, *, everywhere: bool = False) -> ClientFile:
     """With `everywhere`, the servers are wanted for all projects, so one that is off in any stays off."""
     top = LooseTable(document)
+    if dialect in (UNKNOWN, VSCODE) and _is_recorded_catalog(top):
+        raise top.error(None, "is a recorded catalog, not a config. Give it with --catalog.")
     is_nested = dialect is VSCODE and "servers" not in top and "mcp" in top
     owner = top.table("mcp") if is_nested else top
     servers = owner.table(dialect.section)
@@ -69,6 +71,12 @@ def read_client_file(document: Document, dialect: Dialect, *, everywhere: bool =
 
 def skipped_notice(name: str) -> str:
     return f"Skipped {name}: it launches toolcrib itself."
+
+
+def _is_recorded_catalog(top: LooseTable) -> bool:
+    servers = top.data.get("servers", [top.data])
+    first = servers[0] if isinstance(servers, list) and servers else None
+    return "mcpServers" not in top and isinstance(first, dict) and isinstance(first.get("tools"), list)
 
 
 def _unwrapped(top: LooseTable) -> LooseTable:

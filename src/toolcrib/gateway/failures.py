@@ -19,7 +19,7 @@ def failure_record(error: BaseException) -> Json:
 
 def recorded_error(call: CallRecord, details: Json) -> ToolcribError:
     if call.state == "denied":
-        why = f": {call.reason}" if call.reason else "."
+        why = f": {call.reason.rstrip('. ')}." if call.reason else "."
         return DeniedError(f"A person denied the call of {call.path}{why} Do not try it another way.")
     if call.state == "unknown":
         return OutcomeUnknownError(

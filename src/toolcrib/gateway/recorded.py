@@ -92,6 +92,8 @@ def catalog_to_json(listings: Mapping[str, Listing]) -> Json:
 def read_catalog(path: Path) -> dict[str, Listing]:
     data = _parse(path)
     advice = 'A recorded catalog is {"servers": [{"name", "tools"}]}, or one such server; `scan --save` writes one.'
+    if isinstance(data, dict) and "mcpServers" in data:
+        raise CatalogError(f"{path} is a client's config, not a recorded catalog. Give it with --config.")
     servers = data.get("servers", [data]) if isinstance(data, dict) else None
     if not isinstance(servers, list):
         raise CatalogError(f"{path} holds no list of servers. {advice}")
