@@ -3,11 +3,15 @@
 import os
 import tempfile
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
 from toolcrib.errors import InputError
 from toolcrib.text import decode
+
+_PIECE_BYTES = 1024 * 1024
+"""Asked for all that a limit allows at once, `read` would reserve that much for the smallest file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +79,7 @@ def read_text(path: Path, *, limit: int) -> str:
     """Read a person's text file of at most `limit` bytes, in whichever Unicode encoding it was saved."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            data = b"".join(islice(iter(lambda: file.read(_PIECE_BYTES), b""), limit // _PIECE_BYTES + 1))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
