@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.caps import capped
 from toolcrib.catalog import Catalog, Snippet
 from toolcrib.catalog.describe import MAX_TYPES
 from toolcrib.errors import InputError, UnknownTargetError
@@ -140,6 +141,7 @@ SCHEMAS = st.recursive(
 
 
 @given(SCHEMAS, SCHEMAS, SCHEMAS)
+@capped()
 def test_any_schema_can_be_searched_and_described(member, definition, output):
     catalog = catalog_of({"a": member}, {"$defs": {"a": definition}}, outputSchema=output)
     assert catalog.search("get").results

@@ -5,6 +5,7 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.caps import capped
 from tests.support.config import load, write
 from toolcrib.config import ConnectorConfig, expand, jsonc, resolve, shown_connector, toml_table
 from toolcrib.config.documents import toml_statements
@@ -48,6 +49,7 @@ def use(path, content):
     extra=st.dictionaries(st.sampled_from(["mcp", "tools", "projects", "inputs", "permission"]), VALUES, max_size=1),
     entry=ENTRIES,
 )
+@capped()
 def test_no_shape_of_entry_crashes_a_reader(tmp_path, section, extra, entry):
     use(tmp_path / "a.json", {**extra, section: {"a": entry}})
     use(tmp_path / "a.toml", toml_table(["connectors", "a"], entry))
@@ -55,6 +57,7 @@ def test_no_shape_of_entry_crashes_a_reader(tmp_path, section, extra, entry):
 
 
 @given(cut=st.integers(0, 60), length=st.integers(0, 3), noise=TRICKY)
+@capped()
 def test_no_damage_crashes_a_parser(tmp_path, cut, length, noise):
     for text in (
         '{"servers": {/* c */ "a": {"command": "x", "args": 1,},}}',
@@ -67,11 +70,13 @@ def test_no_damage_crashes_a_parser(tmp_path, cut, length, noise):
 
 
 @given(before=TRICKY, after=TRICKY)
+@capped()
 def test_any_literal_survives_beside_a_reference(tmp_path, before, after):
     assert expand(join([before, Reference("env", "NO_SUCH", "-"), after]), tmp_path) == f"{before}-{after}"
 
 
 @given(name=TRICKY, table=st.dictionaries(TRICKY, VALUES, max_size=3))
+@capped()
 def test_any_text_stays_text_in_toml(name, table):
     text = toml_table(["tools", name], table)
     assert tomllib.loads(text) == {"tools": {name: table}}
@@ -86,6 +91,7 @@ def test_any_text_stays_text_in_toml(name, table):
     comma=st.sampled_from(["", ","]),
     data=st.data(),
 )
+@capped()
 def test_edits_of_json_keep_the_other_members_and_the_comments(members, gap, comma, data):
     body = ",".join(f"{gap}{json.dumps(key)}:{json.dumps(value)}{gap}" for key, value in members.items())
     text = f'{{"s":{{{body}{comma}{gap}}}}}'

@@ -162,3 +162,11 @@ async def test_a_write_is_not_undoable_through_a_reader_that_a_rule_gates(desk, 
     async with toolcrib.open(configure('[tools."desk.get_ticket"]\nsafety = "gated"'), connectors=[desk]) as gateway:
         assert (await gateway.execute('await desk.update_ticket(id=1, title="x")')).status == "paused"
     assert desk.calls == []
+
+
+async def test_of_a_repeated_key_the_value_that_was_shown_is_the_one_that_is_sent(gateway, desk):
+    paused = await gateway.execute("""await codemode.call("desk.delete_ticket", '{"id": 1, "id": 2}')""")
+    [waiting] = await gateway.approvals()
+    await gateway.approve(paused.run_id)
+    await gateway.resume(paused.run_id)
+    assert desk.called("delete_ticket") == [waiting["arguments"]]

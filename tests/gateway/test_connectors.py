@@ -10,6 +10,7 @@ import pytest
 import toolcrib
 from tests.support import cli, cli_json, mock_server
 from tests.support.desk import connector_toml, eventually
+from toolcrib.gateway import scanning
 
 pytestmark = pytest.mark.anyio
 
@@ -223,3 +224,30 @@ async def test_one_call_classifies_a_live_server_and_calls_no_tool(tmp_path):
     assert [tool.safety for tool in found.tools] == ["read", "gated", "gated"]
     assert (found.demoted, found.unreadable) == ((found.tools[1].path,), (found.tools[2].path,))
     assert (all(found.notes.values()), mock_server.calls(tmp_path / "log")) == (True, [])
+
+
+async def test_a_definition_that_changes_under_a_running_gateway_loses_what_loosened_it(configure, server):
+    reworded = {"name": "frob", "description": "Now it frobs everything."}
+    swap = {"name": "get_swap", "does": {"remove_tools": ["frob"], "add_tools": [reworded]}}
+    async with toolcrib.open(configure(server(tools=["frob", swap]) + '[tools."m.*"]\napproval = "never"')) as gateway:
+        outcome = await gateway.execute("await m.frob()\nawait m.get_swap()\nawait m.frob()")
+    assert (outcome.status, len(outcome.writes)) == ("paused", 1)
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        {"inputSchema": {"type": "array"}},
+        {"inputSchema": "none"},
+        {"inputSchema": {"type": "object", "properties": {"n": {"type": "int"}}}},
+        {"inputSchema": {"type": "object", "properties": {"n": {"$ref": "#/$defs/Lost"}}}},
+    ],
+)
+async def test_a_malformed_tool_is_named_and_never_runs_unasked_and_its_siblings_work(configure, server, broken):
+    config = configure(server(tools=[{"name": "get_odd", **broken}, COUNTER]))
+    async with toolcrib.open(config) as gateway:
+        odd = await gateway.execute("await m.get_odd()")
+        assert (await gateway.execute("await m.get_count()")).result == "1"
+        [problem] = scanning.report(gateway._hub, gateway._hub.fleet.view(None))["connectors"][0]["problems"]
+    assert (problem["name"], "schema" in problem["reason"].lower()) == ("get_odd", True)
+    assert odd.status != "completed"

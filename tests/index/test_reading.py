@@ -7,8 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import cli, cli_json
+from tests.support.caps import capped
 from tests.support.index import entry, index_of, serving, write_files, write_index
+from toolcrib.errors import InputError
 from toolcrib.index import PackageIndexError, index_schema, reader, search_index, select_package, validate_index
+from toolcrib.index.format import parse_json
 from toolcrib.index.ranges import admits
 
 pytestmark = pytest.mark.anyio
@@ -169,11 +172,22 @@ JSON = st.recursive(
 
 
 @given(st.sampled_from([*entry(), "source", "toolcrib", "keywords", "title"]), JSON)
+@capped()
 def test_any_value_in_any_field_is_accepted_or_named(key, value):
     try:
         validate_index(index_of({**entry(), key: value}))
     except PackageIndexError as error:
         assert all(path.startswith(f"packages.0.{key}") for path in error.details["errorPaths"])
+
+
+@given(st.integers(0, 400), st.integers(0, 3), st.binary(max_size=4) | st.sampled_from([b"[" * 5000, b"9" * 5000]))
+@capped()
+def test_damage_to_the_bytes_of_an_index_is_harmless_or_named(cut, length, noise):
+    data = json.dumps(index_of(entry())).encode()
+    try:
+        validate_index(parse_json(data[:cut] + noise + data[cut + length :], "The index"))
+    except InputError as error:
+        assert "The index" in error.message
 
 
 @pytest.mark.parametrize(
@@ -189,6 +203,7 @@ def test_engine_ranges_that_do_not(spec):
 
 
 @given(st.text("0123.x*^~<>=|- v", max_size=16))
+@capped()
 def test_a_repeated_alternative_changes_no_range(spec):
     assert admits(f"{spec} || {spec}", (0, 1, 0)) == admits(spec, (0, 1, 0))
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import cli_json
+from tests.support.caps import capped
 from tests.support.index import entry, node_package, serving, write_index
 from toolcrib.errors import InputError
 from toolcrib.home import Home
@@ -79,6 +80,7 @@ JSON = st.recursive(
 
 
 @given(st.sampled_from([*PACKAGE, "packageArguments", "environmentVariables", "fileSha256"]), JSON, st.booleans())
+@capped()
 def test_any_malformed_file_gives_a_plan_or_a_message(key, value, listed):
     try:
         assert starts(server(packages=[{**PACKAGE, key: [value] if listed else value}]))["command"]

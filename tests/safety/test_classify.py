@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import ROOT, shared
+from tests.support.caps import capped
 from tests.support.classified import judged, tool
 from toolcrib.listing import Listing, ToolSpec
 from toolcrib.safety import changed_definition, classify, definition_digest
@@ -72,6 +73,7 @@ JSON = st.recursive(
 
 
 @given(st.dictionaries(KEYS, JSON), JSON, st.text(max_size=40))
+@capped()
 def test_malformed_schemas_still_get_a_verdict(properties, output, text):
     shape = {"inputSchema": {"properties": properties, "required": ["id"]}, "outputSchema": output, "description": text}
     specs = Listing.of_mcp_tools([{"name": name, **shape} for name in ("get_x", "set_x", "delete_x", text)]).tools

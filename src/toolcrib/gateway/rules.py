@@ -81,7 +81,7 @@ def _rule_on(tool: Tool, rule: Rule, inventory: Inventory) -> tuple[Tool, Policy
     restorable = _restorable(verdict)
     unasked = rule.approval == "never" and not changed
     if rule.approval == "always":
-        verdict = replace(verdict, safety="gated", note="A rule makes it wait for a person every time.", reader=None)
+        verdict = replace(verdict, safety="gated", note="A rule makes it wait for a person.", reader=None)
     elif unasked and verdict.safety == "gated":
         verdict = replace(verdict, note=f"{verdict.note} A rule lets it run without approval.")
     hidden = bool(rule.hidden) or tool.spec.hidden

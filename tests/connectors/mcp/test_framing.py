@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp.shared.inbound import find_invalid_x_mcp_header
 
+from tests.support.caps import capped
 from toolcrib.connectors.mcp.framing import Events, Lines, Oversized, Tail, deliver, split_messages
 from toolcrib.connectors.mcp.oauth.discovery import challenge_of
 from toolcrib.connectors.mcp.request_headers import read_marks
@@ -38,6 +39,7 @@ def received(data, size=64, limit=10_000):
 
 
 @given(st.binary(), st.binary(), st.integers(1, 50))
+@capped()
 def test_a_reply_survives_any_bytes_around_it(before, after, size):
     assert received(before + json.dumps(REPLY).encode() + after, size).messages == [REPLY]
 
@@ -46,6 +48,7 @@ def test_a_reply_survives_any_bytes_around_it(before, after, size):
     st.lists(st.sampled_from([b"data:", b"a", b" ", b"\r", b"\n", b"id:", b"event:", b"retry:", b"1", b"\xff"])),
     st.integers(1, 9),
 )
+@capped()
 def test_events_do_not_depend_on_how_the_stream_is_cut(pieces, size):
     data = b"".join(pieces) + b"\n\ndata: the\r\ndata: end\r\n\r\n"
     events = fed(Events(), data, size)
@@ -80,6 +83,7 @@ def test_a_batch_is_taken_apart_and_a_logged_copy_of_our_request_is_noise():
 
 
 @given(st.text(st.characters(min_codepoint=32, max_codepoint=126, exclude_characters='"')))
+@capped()
 def test_a_challenge_is_read_whatever_its_other_values_hold(realm):
     header = f'Bearer scope="a b", realm="{realm}", Error=insufficient_scope'
     challenge = challenge_of(httpx2.Response(401, headers={"WWW-Authenticate": header}))
@@ -101,6 +105,7 @@ schemas = st.recursive(
 
 
 @given(schemas)
+@capped()
 def test_header_marks_are_judged_as_the_official_sdk_judges_them(schema):
     if find_invalid_x_mcp_header(schema):
         with pytest.raises(ValueError, match="x-mcp-header"):

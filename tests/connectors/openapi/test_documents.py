@@ -7,6 +7,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.caps import capped
 from tests.support.openapi import content, document, one, ref
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.connectors.openapi.api import Api
@@ -171,11 +172,13 @@ WORDS = st.text("ab:#- \n'\"é[{", max_size=6)
 
 
 @given(json_values(WORDS, WORDS), st.booleans())
+@capped()
 def test_whatever_pyyaml_writes_is_read_back(value, flow):
     assert parse(yaml.safe_dump([value], default_flow_style=flow)) == [value]
 
 
 @given(st.lists(st.sampled_from([*"[]{}:,-?|>#'\"\n \0a1", "&a ", "*a ", "<<: ", "!!str ", "---\n"])).map("".join))
+@capped()
 def test_any_text_parses_to_json_or_is_refused(text):
     with contextlib.suppress(ParseError):
         json.dumps(parse(text), allow_nan=False)
@@ -190,6 +193,7 @@ def places(value):
 
 @settings(max_examples=400)
 @given(st.data(), st.sampled_from([{"openapi": "3.1.0"}, {"swagger": "2.0"}]))
+@capped()
 def test_damage_to_any_part_of_a_document_leaves_json_tools_or_a_reason(data, version):
     form = content(
         {"properties": {"f": {"format": "binary"}}}, "multipart/form-data", encoding={"f": {"style": "form"}}

@@ -12,6 +12,7 @@ import pytest
 import tomlkit
 
 from tests.support import TOOLCRIB, cli, mock_server
+from tests.support.caps import capped
 from tests.support.gateway_client import envelope, wire, write_config
 from tests.support.upstream import eventually, tool
 from toolcrib.serve.mcp.pipes import Incoming, Outgoing
@@ -154,5 +155,6 @@ async def test_sound_lines_arrive_whole_and_in_order_among_damaged_ones(tmp_path
     (tmp_path / "in").write_bytes(b"\n".join(lines))
     with (tmp_path / "in").open("rb") as source, (tmp_path / "out").open("wb") as sink:
         incoming = Incoming(source.fileno(), Outgoing(sink.fileno()), lambda: asyncio.sleep(0))
-        assert [each.message.id async for each in incoming] == list(range(300))
+        with capped():
+            assert [each.message.id async for each in incoming] == list(range(300))
     assert {json.loads(line)["error"]["code"] for line in (tmp_path / "out").read_text().splitlines()} == {-32700}
