@@ -8,6 +8,11 @@ Json = dict[str, Any]
 Safety = Literal["read", "undoable", "gated"]
 Language = Literal["python", "javascript"]
 
+LANGUAGES: Mapping[str, Language] = {"python": "python", "py": "python"} | dict.fromkeys(
+    ("javascript", "js", "mjs", "typescript", "ts", "mts"), "javascript"
+)
+"""By each name and file extension that means one."""
+
 SAFETY_CLASSES: Mapping[Safety, str] = {"read": "B", "undoable": "A", "gated": "C"}
 """Each safety's letter, from the least risk to the most."""
 

@@ -14,7 +14,7 @@ from toolcrib.catalog.schemas import UNKNOWN, Array, Detail, Named, Node, Object
 from toolcrib.catalog.source import Block, Function, Writer
 from toolcrib.catalog.typescript import TypeScriptWriter
 from toolcrib.errors import CatalogError, InputError
-from toolcrib.listing import Json
+from toolcrib.listing import LANGUAGES, Json
 from toolcrib.results import wrapper_key
 from toolcrib.text import shorten
 
@@ -30,9 +30,9 @@ _PARSED_TEXT = Union((Scalar("string"), Object(), Array(UNKNOWN)))
 
 
 def writer_for(language: str) -> type[Writer]:
-    if not isinstance(language, str) or language.lower() not in _WRITERS:
+    if not isinstance(language, str) or language.lower() not in LANGUAGES:
         raise InputError(f'There are no declarations in {language!r}. Ask for "typescript" or "python".')
-    return _WRITERS[language.lower()]
+    return _WRITERS[LANGUAGES[language.lower()]]
 
 
 class Declarations:

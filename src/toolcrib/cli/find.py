@@ -11,7 +11,7 @@ from toolcrib.cli.showing import SAFETY_COLOURS, wrapped
 from toolcrib.gateway import finding, scanning
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.hub import Hub
-from toolcrib.listing import SAFETY_CLASSES, Json, Safety
+from toolcrib.listing import LANGUAGES, SAFETY_CLASSES, Json, Safety
 from toolcrib.text import printable
 
 # Enough to load the model and cached vectors. Past it, the search is by words alone.
@@ -47,7 +47,8 @@ def search_command(
 @click.argument("target", metavar="PATH")
 @click.option(
     "--language",
-    type=click.Choice(["python", "typescript", "javascript"], case_sensitive=False),
+    type=click.Choice(list(LANGUAGES), case_sensitive=False),
+    metavar="python|typescript",
     help="The language of the declaration. The config's by default.",
 )
 @gateway_options

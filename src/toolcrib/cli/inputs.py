@@ -13,19 +13,17 @@ import click
 from toolcrib.cli.output import tell
 from toolcrib.errors import InputError, InvalidArgumentsError
 from toolcrib.home import read_text
-from toolcrib.listing import Json, Language
+from toolcrib.listing import LANGUAGES, Json, Language
 from toolcrib.text import decode, shorten
 
 MAX_INPUT_BYTES = 64 * 1024 * 1024
 
-_LANGUAGES: dict[str, Language] = {"python": "python", "py": "python"}
-_LANGUAGES |= dict.fromkeys(("javascript", "js", "mjs", "typescript", "ts", "mts"), "javascript")
 _ARGUMENT_FORMS = 'Give one JSON object such as \'{"path": "a.txt"}\', or pairs such as path=a.txt.'
 _COMBINERS = ("anyOf", "oneOf", "allOf")
 
 language_option = click.option(
     "--language",
-    type=click.Choice(list(_LANGUAGES), case_sensitive=False),
+    type=click.Choice(list(LANGUAGES), case_sensitive=False),
     metavar="python|javascript",
     help="By default the file's extension decides, and then the config.",
 )
@@ -50,7 +48,7 @@ def read_script(name: str, language: str | None) -> tuple[str, Language | None]:
     if not code.strip():
         where = "Standard input" if name == "-" else name
         raise InputError(f'{where} is empty. Write a script, such as `await codemode.search("read a file")`.')
-    return code, _LANGUAGES.get(language or Path(name).suffix[1:].lower())
+    return code, LANGUAGES.get(language or Path(name).suffix[1:].lower())
 
 
 def json_arguments(words: Sequence[str]) -> Json | None:

@@ -87,10 +87,12 @@ def _connectors(sections: Sequence[Section], room: int) -> str:
 
 def _summary(section: Section, hint_chars: int) -> str:
     link = section.link
-    if link.status != "ready" and section.inventory is None:
-        why = f": {_one_line(link.error.message, hint_chars)}" if link.error and hint_chars else ""
-        return f"{section.namespace} ({'unavailable' if link.error else 'starting'}){why}"
-    about = link.config.description or (section.inventory.listing.instructions if section.inventory else "")
+    if section.inventory is None:
+        if link.error is None:  # Still starting. Clients keep this text, so it says nothing that will soon be false.
+            return section.namespace
+        why = f": {_one_line(link.error.message, hint_chars)}" if hint_chars else ""
+        return f"{section.namespace} (unavailable){why}"
+    about = link.config.description or section.inventory.listing.instructions
     hint = f": {_one_line(about, hint_chars)}" if about and hint_chars else ""
     return f"{section.namespace} ({counted(section.tool_count, 'tool')}{', unavailable' if link.error else ''}){hint}"
 

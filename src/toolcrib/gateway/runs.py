@@ -19,15 +19,12 @@ from toolcrib.gateway.run import Paused, Run
 from toolcrib.gateway.scripts import Script
 from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.undo import undo
-from toolcrib.listing import Json
+from toolcrib.listing import LANGUAGES, Json
 from toolcrib.store import queries
 from toolcrib.store.records import OPEN_RUNS, RunStatus
 
 log = logging.getLogger(__name__)
 
-_LANGUAGES = {"python": "python", "py": "python"} | dict.fromkeys(
-    ("javascript", "js", "typescript", "ts"), "javascript"
-)
 _KEPT_CALL_CHARS = 32_000
 
 
@@ -67,7 +64,7 @@ async def execute(
         raise InputError(
             '`code` is empty or not a string. Send a script, such as `await codemode.search("read a file")`.'
         )
-    if (chosen := _LANGUAGES.get(str(language or hub.config.language).lower())) is None:
+    if (chosen := LANGUAGES.get(str(language or hub.config.language).lower())) is None:
         raise InputError(f"There is no language {language!r}. Use python or javascript.")
     await hub.follow_config()
     run = Run.begin(hub, caller, channel, "script", code=code, language=chosen, rollback=rollback)

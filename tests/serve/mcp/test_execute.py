@@ -29,7 +29,7 @@ async def test_the_one_tool_is_listed_while_a_server_stays_silent_and_reaches_se
 
         assert (client.protocol_version == "2026-07-28") == (era == "modern")
         assert (only.name, only.annotations.read_only_hint) == ("execute", False)
-        assert "silent (starting)" in only.description
+        assert "- silent" in only.description
         assert outcome["result"] == ["old", "new"]
 
 
