@@ -1,8 +1,13 @@
 """Input that is too much, or of the wrong kind, gets an answer that says so."""
 
+import os
+import sys
+
 import pytest
 
 import toolcrib
+from tests.support import cli_json, mock_server
+from tests.support.desk import connector_toml
 from toolcrib.gateway import approvals, run
 
 pytestmark = pytest.mark.anyio
@@ -46,3 +51,12 @@ async def test_execute_takes_its_input_as_json_text_and_echoes_no_flood(gateway)
     assert (await execute('{"code": "1 + 1"}')).result == 2
     assert (await execute("1 + 1")).error["code"] == "invalid_input"
     assert len(str(await execute(resume="x" * 100_000))) < 1000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows any bytes in a name")
+def test_a_run_in_a_folder_whose_name_is_not_text_is_recorded_and_resumed(tmp_path):
+    (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    (folder / "a.toml").write_text(connector_toml("m", mock_server.command({"tools": ["send_it"]})))
+    run_id = cli_json("call", "m.send_it", "--config", "a.toml", cwd=folder, status=3)["runId"]
+    cli_json("approve", run_id)
+    assert cli_json("resume", run_id)["status"] == "completed"

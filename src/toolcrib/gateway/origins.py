@@ -29,8 +29,9 @@ def source_of(hub: Hub, run: RunRecord) -> Source:
                 "This run's server was named on a command line with a secret, which is not stored. Resume or undo "
                 "it through that gateway. With the server in a config file, any command can."
             ) from None
-    config = Path(run.config) if run.config and not target else None
-    return Source(Path(run.directory), config, run.profile, target=target, bare=bool(details.get("bare")))
+    config = Path(details.get("config", run.config)) if run.config and not target else None
+    directory = Path(details.get("directory", run.directory))
+    return Source(directory, config, run.profile, target=target, bare=bool(details.get("bare")))
 
 
 @contextlib.asynccontextmanager

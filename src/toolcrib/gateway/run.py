@@ -95,16 +95,19 @@ class Run:
     @classmethod
     def begin(cls, hub: Hub, caller: Caller, channel: Channel, kind: RunKind, **details: Any) -> Self:
         source = hub.source
+        places = {"config": str(hub.config.path or ""), "directory": str(source.directory)}
         record = RunRecord(
             id=new_id("run"),
             kind=kind,
             caller=caller.name,
-            config=str(hub.config.path) if hub.config.path else None,
+            config=printable(places["config"]) or None,
             profile=source.profile,
-            directory=str(source.directory),
+            directory=printable(places["directory"]),
             holder=hub.recorder.new_holder(),
         )
         origin = {
+            # A file's name need not be text, and a column takes nothing else.
+            **{name: place for name, place in places.items() if place != printable(place)},
             "target": source.target,
             "bare": source.bare,
             "embedded": [member.config.name for member in hub.embedded],
