@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from toolcrib.listing import Json, ToolSpec
+from toolcrib.strict_json import refuse_constant
 
 _WRAPPERS = ("result", "content")
 
@@ -55,7 +56,7 @@ def parse_container(text: str) -> Any:
     if not text.lstrip().startswith(("{", "[")):
         return text
     try:
-        return json.loads(text, parse_constant=_refuse)
+        return json.loads(text, parse_constant=refuse_constant)
     except (ValueError, RecursionError):
         return text
 
@@ -66,7 +67,3 @@ def _texts(result: Json) -> list[str]:
         for block in content_blocks(result)
         if isinstance(block, dict) and block.get("type") == "text" and isinstance(block.get("text"), str)
     ]
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"{constant} is not JSON")

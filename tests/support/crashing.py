@@ -6,7 +6,7 @@ import os
 import toolcrib
 import toolcrib.connectors.mcp
 import toolcrib.gateway.library
-import toolcrib.sandbox.python  # noqa: F401  Imported once, in the fork server, so that each trial starts quickly.
+import toolcrib.sandbox.python  # Imported once, in the fork server, so that each trial starts quickly.
 
 
 def resume(config, home, run_id, pipe, start=None):

@@ -21,7 +21,6 @@ from toolcrib.text import shorten
 Observed = Callable[[Tool], Json | None]
 
 _WRITERS: Mapping[str, type[Writer]] = {
-    "typescript": TypeScriptWriter,
     "javascript": TypeScriptWriter,
     "python": PythonWriter,
 }

@@ -3,18 +3,18 @@
 import functools
 import json
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
+from toolcrib import strict_json
 from toolcrib.cli.output import tell
 from toolcrib.errors import InputError, InvalidArgumentsError
 from toolcrib.home import read_text
 from toolcrib.listing import LANGUAGES, Json, Language
-from toolcrib.text import decode, shorten
+from toolcrib.text import decode
 
 MAX_INPUT_BYTES = 64 * 1024 * 1024
 
@@ -137,21 +137,8 @@ def _choices(form: Json) -> list[Any]:
 
 def _strict_json(text: str) -> Any:
     try:
-        return json.loads(text.removeprefix("\ufeff"), object_pairs_hook=_without_repeats, parse_constant=_refuse)
+        return strict_json.loads(text.removeprefix("\ufeff"))
     except json.JSONDecodeError:
         raise
-    except RecursionError:
-        raise InvalidArgumentsError("The arguments are nested too deeply. Flatten them.") from None
-    except ValueError:
-        raise InvalidArgumentsError("The arguments hold a number with too many digits. Send it as a string.") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    if len(value := dict(pairs)) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise InvalidArgumentsError(f"The arguments have the key {shorten(key, 80)!r} twice. Keep one.")
-    return value
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise InvalidArgumentsError(f"The arguments hold {constant}, which JSON does not have. Use a number or null.")
+    except ValueError as error:
+        raise InvalidArgumentsError(f"The JSON of the arguments cannot be used: {error}. Mend that.") from None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import quote
 
+from toolcrib import strict_json
 from toolcrib.errors import InvalidArgumentsError
 from toolcrib.listing import Json
 from toolcrib.text import shorten
@@ -68,10 +69,10 @@ def arguments_from(fields: Sequence[Field], form: Mapping[str, str]) -> Json:
 
 def parse_json(text: str, name: str, wanted: str = "JSON") -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return strict_json.loads(text)
     except json.JSONDecodeError as error:
         cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         cause = shorten(str(error), 200)
     raise InvalidArgumentsError(f"{name} is not a valid {wanted} value ({cause}). Mend it, and call again.")
 
@@ -79,12 +80,6 @@ def parse_json(text: str, name: str, wanted: str = "JSON") -> Any:
 def outline(schema: Json) -> str:
     """The required arguments with blank values, for a person to fill in."""
     return json.dumps(_blank(schema, schema) or {}, ensure_ascii=False, indent=2)
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    if len(value := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice")
-    return value
 
 
 def _field(name: str, schema: Json, required: bool, root: Json) -> Field:

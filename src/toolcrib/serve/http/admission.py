@@ -6,11 +6,12 @@ import json
 from collections.abc import Callable
 
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toolcrib.errors import ForbiddenError, LimitError, ToolcribError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
+from toolcrib.serve.asgi import replaying
 from toolcrib.serve.http.auth import Authenticator
 from toolcrib.serve.http.quotas import Quotas
 from toolcrib.serve.http.replies import error_reply
@@ -83,7 +84,7 @@ class Admitted:
                 return
             # What never gets past this point cannot be passed upstream.
             scope["headers"] = [header for header in scope["headers"] if header[0] not in _CREDENTIALS]
-            await self._app(scope, _replaying(body, receive), send)
+            await self._app(scope, replaying(body, receive), send)
 
 
 def base_url(hub: Hub, request: Request) -> str:
@@ -113,12 +114,3 @@ async def _body(request: Request, limit: int) -> bytes:
     except TimeoutError:
         raise LimitError(f"The request did not arrive within {_BODY_SECONDS} s.", code="request_timeout") from None
     return bytes(body)
-
-
-def _replaying(body: bytes, receive: Receive) -> Receive:
-    unread: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return replay

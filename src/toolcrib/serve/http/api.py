@@ -1,9 +1,8 @@
 """The JSON API as an ASGI app: reading each operation's input, and writing its errors."""
 
-import json
 import logging
 import re
-from typing import Any, NoReturn
+from typing import Any
 
 import jsonschema_rs
 from starlette.applications import Starlette
@@ -13,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route, compile_path
 from starlette.types import ASGIApp, Scope
 
+from toolcrib import strict_json
 from toolcrib.catalog import discovery
 from toolcrib.errors import InputError, InvalidArgumentsError, NotFoundError, ToolcribError
 from toolcrib.gateway.callers import Channel
@@ -95,23 +95,9 @@ class _Endpoint:
 
 def _parse(body: bytes) -> Any:
     try:
-        return json.loads(body, parse_constant=_refuse, object_pairs_hook=_unique) if body.strip() else None
+        return strict_json.loads(body) if body.strip() else None
     except ValueError as error:
         raise InputError(f"The body is not valid JSON: {error}.", code="invalid_json") from None
-    except RecursionError:
-        raise InputError("The body is nested too deeply.", code="invalid_json") from None
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not a JSON value")
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> Json:
-    """A proxy's filter could read the first of two equal keys where we would read the last."""
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        raise ValueError("an object has the same key twice")
-    return fields
 
 
 def _no_such_route(request: Request, error: Exception) -> Response:

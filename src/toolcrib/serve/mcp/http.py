@@ -24,6 +24,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
+from toolcrib.serve.asgi import replaying
 
 SESSION_IDLE_SECONDS = 86_400
 
@@ -65,7 +66,7 @@ class Endpoint:
             with contextlib.suppress(ClientDisconnect):
                 body = await Request(scope, receive).body()
                 manager = self._sessions if _is_initialize(body) else self._stateless
-                await manager.handle_request(scope, _replaying(body, receive), self._signing(caller, send))
+                await manager.handle_request(scope, replaying(body, receive), self._signing(caller, send))
 
     async def _in_session(self, session: str, caller: Caller, scope: Scope, receive: Receive, send: Send) -> None:
         named = session.rpartition(".")[0]
@@ -101,12 +102,3 @@ def _is_initialize(body: bytes) -> bool:
         return bool(json.loads(body)["method"] == "initialize")
     except (ValueError, RecursionError, LookupError, TypeError):
         return False
-
-
-def _replaying(body: bytes, receive: Receive) -> Receive:
-    unread: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def receive_again() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return receive_again
