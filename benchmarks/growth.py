@@ -20,10 +20,10 @@ _WRITE = {"name": "send_message", "inputSchema": catalogs.ECHO["inputSchema"]}
 
 
 def tools():
-    few, many = 1_000, 100_000
+    few, some, many = 1_000, 10_000, 100_000
     with contextlib.ExitStack() as stack:
         figures, clients, queries = {}, {}, {}
-        for count in (few, many):
+        for count in (few, some, many):
             listed = catalogs.generated_tools(count)
             rig = stack.enter_context(new_rig()).add_mock("mock", listed)
             queries[count] = catalogs.queries(listed, 50)
@@ -35,13 +35,18 @@ def tools():
         searches = medians({count: partial(search, count) for count in clients}, 49)
         reads = medians({count: partial(_read, client) for count, client in clients.items()}, 300, warm_up=30)
         memory = {count: client.megabytes() for count, client in clients.items()}
-    grown = partial(_grown, f"{many:,} tools", f"{few:,}")
-    linear = Goal("≤", many / few)
+
+    def grown(what, by_count, goal, show=ms):
+        """The ratio is of the last step, where fixed costs hide the least."""
+        beside = f"{few:,}: {show(by_count[few])}; {some:,}: {show(by_count[some])}"
+        return Row(f"{what}, {many:,} tools", show(by_count[many]), beside, by_count[many] / by_count[some], goal)
+
+    linear = Goal("≤", many / some)
     for what in figures[many]:
-        yield grown(what, figures[many][what], figures[few][what], linear)
-    yield grown("Search", searches[many], searches[few], linear)
-    yield grown("`execute` with one read", reads[many], reads[few], FLAT)
-    yield grown("Memory", memory[many], memory[few], linear, _mib)
+        yield grown(what, {count: each[what] for count, each in figures.items()}, linear)
+    yield grown("Search", searches, linear)
+    yield grown("`execute` with one read", reads, FLAT)
+    yield grown("Memory", memory, linear, _mib)
 
 
 def _start_twice(rig, query):
