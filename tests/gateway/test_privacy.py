@@ -86,3 +86,13 @@ async def test_an_agent_under_a_profile_cannot_read_a_run_of_another_profile(con
     async with toolcrib.open(config, profile="narrow") as narrow:
         for given in ({"code": f"await codemode.result({read.run_id!r})"}, {"resume": read.run_id}):
             assert (await narrow.execute_tool()(given)).get("error", {}).get("code") == "not_found"
+
+
+async def test_an_undo_conflict_does_not_quote_a_hidden_reader_to_the_agent(configure, desk):
+    async with toolcrib.open(configure('[tools."desk.get_ticket"]\nhidden = true'), connectors=[desk]) as gateway:
+        execute = gateway.execute_tool()
+        run_id = (await execute(code='await desk.update_ticket(id=1, title="New")')).run_id
+        desk.tickets[1]["title"] = "Theirs"
+        [refused] = (await execute(code=f"await codemode.undo({run_id!r})")).result["notUndone"]
+        assert (refused["code"], "Theirs" in refused["reason"]) == ("undo_conflict", False)
+        assert "Theirs" in str(await gateway.undo(run_id))

@@ -56,3 +56,13 @@ async def test_state_files_are_private_from_the_start(config, home):
         os.umask(umask)
     assert "toolcrib.db-wal" in modes
     assert {name: oct(mode) for name, mode in modes.items() if mode & 0o077} == {}
+
+
+@pytest.mark.parametrize("title", ["{pad}{key} and then {edit}", "{edit} {pad}{key}"])
+async def test_an_undo_conflict_that_cuts_through_a_secret_shows_no_part_of_it(config, desk, title):
+    ours, theirs = (title.format(pad="x" * 60, key=KEY, edit=edit) for edit in ("ours", "theirs"))
+    async with toolcrib.open(config, connectors=[desk]) as gateway:
+        outcome = await gateway.execute(f"await desk.update_ticket(id=1, title={ours!r})")
+        desk.tickets[1]["title"] = theirs
+        [refused] = (await gateway.undo(outcome.run_id))["notUndone"]
+    assert [part in refused["reason"] for part in ("theirs", KEY[:6], KEY[-6:])] == [True, False, False]

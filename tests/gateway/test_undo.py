@@ -27,6 +27,15 @@ async def test_undo_refuses_after_a_later_edit_unless_forced(gateway, desk):
     assert desk.tickets[1]["title"] == "Ticket 1"
 
 
+@pytest.mark.parametrize("shared", [0, 35, 75, 5_000])
+async def test_a_conflict_shows_where_long_values_differ(gateway, desk, shared):
+    around = "x" * shared
+    outcome = await gateway.execute(f'await desk.update_ticket(id=1, title="{around} ours {around}")')
+    desk.tickets[1]["title"] = f"{around} theirs {around}"
+    [refused] = (await gateway.undo(outcome.run_id))["notUndone"]
+    assert refused["reason"].index(" ours ") < refused["reason"].index(" theirs ") < 300
+
+
 async def test_a_run_is_undone_newest_first_even_where_its_writes_ran_in_parallel(gateway, desk):
     code = 'import asyncio\nawait asyncio.gather(*[desk.update_ticket(id=1, title=t) for t in "abcd"])'
     report = await gateway.undo((await gateway.execute(code)).run_id)

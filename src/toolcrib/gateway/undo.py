@@ -82,6 +82,10 @@ class _Undoing:
             if not sent_before:
                 await self._restore(call, entry, details)
             restored = True
+        except ConflictError as error:
+            if self._by_agent and entry.has_hidden_reader and error.code in ("undo_conflict", "undo_unverified"):
+                error.message = f"It does not read as expected. A person can see why with `toolcrib undo {call.id}`."
+            raise
         finally:
             await store.write(journal.end_undo, call.id, run.id, "undone" if restored else "available")
         return not sent_before

@@ -14,6 +14,7 @@ REDACTED = "[secret]"
 
 # A shorter value would be found all over innocent text.
 _SHORTEST_SECRET = 6
+_CUT = "…"
 # Sealed JSON is otherwise pure ASCII, so no value can forge a reference.
 _REFERENCE = re.compile("«([0-9a-f]{24})»")
 _encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
@@ -54,7 +55,22 @@ class Vault:
     def scrub(self, text: str) -> str:
         for form in self._forms:
             text = text.replace(form, REDACTED)
+            if _CUT in text:
+                text = _without_remnants(text, form)
         return text
+
+
+def _without_remnants(text: str, secret: str) -> str:
+    """Where a value was shortened, the cut may have left the start or the end of a secret beside its mark."""
+    pieces = text.split(_CUT)
+    for index, piece in enumerate(pieces):
+        sizes = range(min(len(piece), len(secret)), _SHORTEST_SECRET - 1, -1)
+        if index > 0 and (size := next((n for n in sizes if piece[:n] == secret[-n:] or piece in secret), 0)):
+            piece = REDACTED + piece[size:]
+        if index < len(pieces) - 1 and (size := next((n for n in sizes if piece[-n:] == secret[:n]), 0)):
+            piece = piece[:-size] + REDACTED
+        pieces[index] = piece
+    return _CUT.join(pieces)
 
 
 def redacted(text: str | None) -> dict[str, Any]:

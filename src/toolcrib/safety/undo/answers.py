@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from toolcrib.errors import ConflictError, ToolcribError, ToolError
@@ -15,6 +16,8 @@ from toolcrib.safety.words import folded, vocabulary, words_of
 from toolcrib.text import shorten
 
 Read = Callable[[str, Json], Awaitable[Json]]
+
+_SHOWN_CHARS = 80
 
 ENVELOPES = vocabulary("result data item record response")
 BAGS = ("fields", "attributes", "properties", "metadata")
@@ -158,7 +161,21 @@ def same(one: Any, other: Any) -> bool:
 
 
 def shown(value: Any) -> str:
-    return "absent" if value is MISSING else shorten(json.dumps(value, ensure_ascii=False), 80)
+    return "absent" if value is MISSING else shorten(json.dumps(value, ensure_ascii=False), _SHOWN_CHARS)
+
+
+def contrasted(one: Any, other: Any) -> tuple[str, str]:
+    """Both values, from just before their first difference where a cut would hide it."""
+    # Sorted, so that the order of keys is never taken for the difference.
+    first, second = (
+        shown(value) if value is MISSING else json.dumps(value, ensure_ascii=False, sort_keys=True)
+        for value in (one, other)
+    )
+    shared = sum(1 for _ in takewhile(bool, map(str.__eq__, first, second)))
+    if shared > _SHOWN_CHARS // 2 and max(len(first), len(second)) > _SHOWN_CHARS:
+        start = shared - _SHOWN_CHARS // 4
+        first, second = f"…{first[start:]}", f"…{second[start:]}"
+    return shorten(first, _SHOWN_CHARS), shorten(second, _SHOWN_CHARS)
 
 
 def change(field: str, before: Any, after: Any) -> Json:

@@ -11,6 +11,7 @@ from toolcrib.safety.undo.answers import (
     Unreadable,
     change,
     conflict,
+    contrasted,
     layers,
     loss_flag,
     loss_in,
@@ -86,7 +87,7 @@ async def verify(call: Call, saved: Json) -> list[str]:
     if now is None:
         return [f"{call.plan['reader']} does not find it"]
     return [
-        f"`{name}` is {shown(now.get(name, MISSING))}, and was {shown(saved['before'].get(name, MISSING))}"
+        "`{}` is {}, and was {}".format(name, *contrasted(now.get(name, MISSING), saved["before"].get(name, MISSING)))
         for name in _differing(call, saved, now)
     ]
 
@@ -150,7 +151,8 @@ def _conflicts(call: Call, saved: Json, now: Json | None, names: list[str]) -> I
         if name not in left and "left" not in saved:
             yield f"what the call left in `{name}` was not recorded, so a later change cannot be ruled out"
         elif not same(value, left.get(name, MISSING)):
-            yield f"`{name}` has changed since the call, from {shown(left.get(name, MISSING))} to {shown(value)}"
+            earlier, later = contrasted(left.get(name, MISSING), value)
+            yield f"`{name}` has changed since the call, from {earlier} to {later}"
         elif bare and isinstance(given.get(name), str) and str(value).strip() != given[name].strip():
             yield f"{call.plan['reader']} shows `{name}` differently from how it was written, so its copy is in doubt"
 
