@@ -9,11 +9,12 @@ import click
 from toolcrib import __version__
 from toolcrib.cli.options import DURATION
 from toolcrib.cli.output import json_option, print_json, say
-from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with, spelled, store_source
+from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with
 from toolcrib.cli.showing import hanging, write_field
 from toolcrib.config import identity_advice, shown_connector
 from toolcrib.gateway import history, scanning
 from toolcrib.gateway.callers import Source
+from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.views import Section
 from toolcrib.listing import Json

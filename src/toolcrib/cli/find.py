@@ -6,10 +6,11 @@ import click
 
 from toolcrib.catalog import DescribeOutput
 from toolcrib.cli.output import json_option, print_json, say, tell
-from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, run_with, settle, spelled
+from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, run_with, settle
 from toolcrib.cli.showing import SAFETY_COLOURS, wrapped
 from toolcrib.gateway import finding, scanning
 from toolcrib.gateway.callers import Source
+from toolcrib.gateway.commands import spelled
 from toolcrib.gateway.hub import Hub
 from toolcrib.listing import LANGUAGES, SAFETY_CLASSES, Json, Safety
 from toolcrib.text import printable

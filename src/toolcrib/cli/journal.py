@@ -8,10 +8,11 @@ import click
 from toolcrib.cli.options import AGE, storable
 from toolcrib.cli.outcomes import write_undo
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
-from toolcrib.cli.session import PERSON, if_slow, run_with, spelled, store_option
+from toolcrib.cli.session import PERSON, if_slow, run_with, store_option
 from toolcrib.cli.showing import exact, hanging, local_time, write_changes, write_field
 from toolcrib.gateway import history
 from toolcrib.gateway.callers import Source
+from toolcrib.gateway.commands import spelled
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.origins import hub_of
 from toolcrib.gateway.undo import undo

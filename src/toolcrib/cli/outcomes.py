@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from toolcrib.cli.output import say, tell
-from toolcrib.cli.session import spelled
 from toolcrib.cli.showing import Write, exact, hanging, write_pending
 from toolcrib.gateway.callers import Source
+from toolcrib.gateway.commands import spelled
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
 

@@ -10,11 +10,12 @@ from toolcrib.cli import snapshots
 from toolcrib.cli.draft import draft_config
 from toolcrib.cli.options import DURATION
 from toolcrib.cli.output import json_option, print_json, say, tell
-from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with, spelled
+from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with
 from toolcrib.cli.showing import SAFETY_COLOURS, hanging, warn, wrapped
 from toolcrib.errors import InputError
 from toolcrib.gateway import scanning
 from toolcrib.gateway.callers import Source
+from toolcrib.gateway.commands import spelled
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.recorded import read_catalog
 from toolcrib.home import write_atomically

@@ -14,6 +14,7 @@ from toolcrib.cli.session import gateway_options, run_until_signalled
 from toolcrib.cli.startup import defer_package, models_deferred, uncollected
 from toolcrib.errors import ConfigError, ToolcribError
 from toolcrib.gateway.callers import Source
+from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.views import View
 from toolcrib.home import Home
@@ -83,7 +84,8 @@ async def _serve(
         from toolcrib.serve.http import serve_http
 
         def on_ready(url: str) -> None:
-            access = "" if no_auth else " It needs a token: `toolcrib token mint`."
+            mint = spelled(store_source(hub), "token", "mint", "--role", "agent")
+            access = "" if no_auth else f" A client needs a token: `{mint}`."
             _announce(f"Serving MCP at {url}/mcp and the console at {url}/.{access}", log_format)
 
         await serve_http(hub, door, *address, no_auth=no_auth, on_ready=on_ready)

@@ -5,9 +5,7 @@ import contextlib
 import functools
 import logging
 import os
-import shlex
 import signal
-import subprocess
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from pathlib import Path
@@ -21,6 +19,7 @@ from toolcrib.cli.showing import warn
 from toolcrib.errors import ToolcribError
 from toolcrib.gateway import scanning
 from toolcrib.gateway.callers import Caller, Source
+from toolcrib.gateway.commands import spelled
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.links import Link
 from toolcrib.home import Home
@@ -137,19 +136,6 @@ def if_slow(notice: Callable[[], str]) -> Iterator[asyncio.TimerHandle]:
         yield timer
     finally:
         timer.cancel()
-
-
-def spelled(source: Source, *words: str) -> str:
-    """A command line for the person to run next, on the same connectors."""
-    named = {"--config": source.config, "--catalog": source.catalog, "--profile": source.profile}
-    options = [word for option, value in named.items() if value for word in (option, str(value))]
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return printable(join(["toolcrib", *words, *options]))
-
-
-def store_source(hub: Hub) -> Source:
-    """All that a later command needs to find this hub's runs: the config matters only if it names a store."""
-    return Source(hub.source.directory, hub.source.config if hub.config.store else None)
 
 
 @contextlib.contextmanager

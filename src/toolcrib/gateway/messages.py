@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url, running_console
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.views import Section, View
@@ -102,12 +103,14 @@ def _one_line(text: str, chars: int) -> str:
 
 
 def pause_message(hub: Hub, run_id: str, pending: Sequence[Json]) -> str:
+    source = store_source(hub)
+    approve, deny = spelled(source, "approve", run_id), spelled(source, "deny", run_id)
     if url := hub.console_url or running_console(hub):
         where = f"in the console at {url}/approvals"
     else:
-        where = f"at {loopback_url(DEFAULT_PORT)}/approvals (`toolcrib console` starts it and logs them in)"
+        where = f"at {loopback_url(DEFAULT_PORT)}/approvals (`{spelled(source, 'console')}` starts it and logs them in)"
     return (
         f"Waiting for approval, not yet run: {counted(len(pending), 'call')}. Tell the person what would happen, and "
-        f"ask them to decide {where} or with `toolcrib approve {run_id}` or `toolcrib deny {run_id}`. Do not decide "
+        f"ask them to decide {where} or with `{approve}` or `{deny}`. Do not decide "
         f'for them. Then go on with {{"resume": "{run_id}"}}; earlier calls are not repeated.'
     )

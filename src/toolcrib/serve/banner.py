@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from toolcrib import __version__
 from toolcrib.config.model import DEFAULT_REVIEWER_ROLE
+from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.scanning import report
 from toolcrib.gateway.views import View
@@ -35,10 +36,21 @@ def banner(hub: Hub, view: View) -> list[str]:
         *(f"  {notice}" for notice in found["notices"]),
         *([] if connectors else ["  Add connectors with `toolcrib init`, or name a client's file with --config."]),
         f"  Reviewer role: {_some(roles)}",
-        "  To decide: `toolcrib approvals`, then `toolcrib approve ID` or `toolcrib deny ID`; or `toolcrib console`.",
+        *_ways_to_decide(hub, roles),
         "  `toolcrib scan` gives the reason for each class.",
     ]
     return [printable(line) for line in lines]
+
+
+def _ways_to_decide(hub: Hub, roles: Sequence[str]) -> list[str]:
+    def command(*words: str) -> str:
+        return f"`{spelled(store_source(hub), *words)}`"
+
+    return [
+        f"  To decide: {command('approvals')}, then {command('approve', 'ID')} or {command('deny', 'ID')};"
+        f" or {command('console')}.",
+        f"  A reviewer's token for HTTP: {_some([command('token', 'mint', '--role', role) for role in roles])}",
+    ]
 
 
 def _troubles(hub: Hub, connector: Json) -> list[str]:

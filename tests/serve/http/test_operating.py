@@ -3,6 +3,8 @@
 import asyncio
 import json
 import os
+import re
+import shlex
 import socket
 
 import pytest
@@ -98,3 +100,21 @@ def test_a_port_that_is_taken_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         assert f"Cannot listen on {address}" in cli("serve", "--http", address, status=2, timeout=60).stderr
+
+
+@pytest.mark.slow
+async def test_the_commands_that_a_gateway_offers_reach_its_own_store(tmp_path):
+    def offered(text, start):
+        return cli(*shlex.split(re.search(f"`toolcrib ({start}[^`]*)`", text)[1]), **team.place).stdout.strip()
+
+    with Team(tmp_path, f"sqlite:///{tmp_path / 'team.db'}") as team:
+        [replica] = team.start(1)
+        await eventually(lambda: "Reviewer role" in replica.log.read_text())
+        agent, reviewer = (
+            offered(replica.log.read_text(), f"token mint --role {role}") for role in ("agent", "approver")
+        )
+        async with Client(replica.url, agent) as ana, Client(replica.url, reviewer) as ben:
+            paused = (await ana.invoke("bank.pay", key="a")).json()
+            assert len((await ben.get("/api/approvals")).json()["pending"]) == 1
+            offered(paused["message"], "approve")
+            assert (await ana.post(f"/api/runs/{paused['runId']}/resume")).json()["status"] == "completed"
