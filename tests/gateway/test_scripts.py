@@ -134,6 +134,14 @@ async def test_the_discovery_api_is_bound(run):
     assert (outcome.result[0], outcome.result[1]["id"]) == (3, 3)
 
 
+async def test_a_discovery_call_takes_its_function_by_position_as_in_the_library(run):
+    outcome = await run(
+        '[(await codemode.get_tool_schema("get_ticket"))["function"]["name"],'
+        ' (await codemode.invoke_tool("get_ticket", {"id": 3}))["id"]]'
+    )
+    assert outcome.result == ["get_ticket", 3]
+
+
 async def test_a_search_with_no_good_hit_names_a_package_to_install(run):
     found = (await run('await codemode.search("take a browser screenshot")')).result
     assert found["installable"][0]["command"].startswith("toolcrib add ")

@@ -152,9 +152,13 @@ async def _apply(binding: Callable[..., Awaitable[Any]], request: Request) -> An
 
 
 def _input(request: Request) -> Json:
-    """The JSON input of a discovery call. Keyword arguments may be in snake case."""
+    """The JSON input of a discovery call. As in the library, it may be given by position and in snake case."""
     named = {re.sub(r"_([a-z])", lambda match: match[1].upper(), name): value for name, value in request.kwargs.items()}
-    given: Json = tool_arguments(request.name, request.args, named)
+    args = request.args
+    takes = discovery.INPUT_SCHEMAS[request.name.partition(".")[2]]["properties"]
+    if "functionName" in takes and 0 < len(args) <= len(takes) and isinstance(args[0], str):
+        args = (dict(zip(takes, args, strict=False)),)
+    given: Json = tool_arguments(request.name, args, named)
     return given
 
 
