@@ -102,6 +102,11 @@ def show_run(run: RunRecord) -> Json:
     return _present(shown)
 
 
+def _value(raw: Json) -> Any:
+    """The record has no schema. With no content beside it, a structured null is the value itself."""
+    return script_value(ToolSpec({}, exact_output=not raw.get("content")), raw)
+
+
 def show_call(call: CallRecord, viewer: Caller) -> Json:
     """Exact but for configured secrets, as a person who decides on it must see it."""
     details = redacted(call.payload)
@@ -123,7 +128,7 @@ def show_call(call: CallRecord, viewer: Caller) -> Json:
         "undo": call.undo,
         "undoneBy": call.undo_run if call.undo == "undone" else None,
         **{key: details.get(key) for key in ("note", "arguments", "error")},
-        "result": script_value(ToolSpec({}), details["raw"]) if "raw" in details else details.get("result"),
+        "result": _value(details["raw"]) if "raw" in details else details.get("result"),
         "changes": None if withheld else _changes(details) or None,
     }
     return _present(shown)

@@ -144,5 +144,6 @@ def _explained(error: Exception, entry: Entry, clock: Clock, patience: Patience,
             f"{cause} Its outcome is unknown: check whether it took effect before calling it again."
         )
     if timed_out:
-        return ToolTimeoutError(f"{cause} Try again, or raise the connector's `timeout`.")
+        limit = "the timeout that you gave" if patience.strict else "the connector's `timeout`"
+        return ToolTimeoutError(f"{cause} Try again, or raise {limit}.")
     return ConnectorError(f"{cause} It only reads, so it is safe to call again.")

@@ -62,6 +62,25 @@ async def test_a_gated_call_is_202_and_runs_once_after_approval(site):
     assert len(site.desk.called("send_email")) == 1
 
 
+async def test_execute_takes_the_resume_that_a_paused_outcome_asks_for(site):
+    agent, reviewer = await site.caller(), await site.caller("approver")
+    paused = (await agent.post("/api/execute", json=EMAIL)).json()
+    resume = {"resume": paused["runId"]}
+    assert json.dumps(resume) in paused["message"]
+    await reviewer.post(f"/api/approvals/{paused['runId']}/approve")
+    assert fault(await reviewer.post("/api/execute", json=resume)) == (404, "not_found")
+    for unclear in ({}, resume | EMAIL):
+        assert fault(await agent.post("/api/execute", json=unclear)) == (400, "invalid_parameters")
+    assert (await agent.post("/api/execute", json=resume)).json()["result"] == {"sent": True}
+
+
+async def test_a_call_that_returned_nothing_is_not_shown_as_an_empty_list(serve):
+    client = await (await serve(desk=Desk().add("get_nothing", lambda arguments: None))).caller()
+    run_id = (await client.invoke("get_nothing")).headers["Toolcrib-Run-Id"]
+    [call] = (await client.get(f"/api/runs/{run_id}")).json()["calls"]
+    assert (call["state"], call.get("result")) == ("done", None)
+
+
 async def test_a_denial_reaches_the_caller_with_its_reason_on_any_door(site):
     agent, reviewer = await site.caller(), await site.caller("approver")
     run_id = mcp_outcome(await agent.execute_over_mcp(**EMAIL))["runId"]
@@ -96,7 +115,8 @@ async def test_each_kind_of_failure_has_its_status(serve):
     assert fault(await client.invoke("lost")) == (502, "outcome_unknown")
     assert fault(await client.invoke("down")) == (503, "connector_unavailable")
     hurried = {"functionName": "hang", "timeoutMs": 20}
-    assert fault(await client.post("/api/discovery/invoke_tool", json=hurried)) == (504, "timeout")
+    late = await client.post("/api/discovery/invoke_tool", json=hurried)
+    assert (fault(late), "the timeout that you gave" in late.text) == ((504, "timeout"), True)
     assert fault(await client.post("/api/discovery/nothing")) == (404, "not_found")
     assert fault(await client.get("/api/execute")) == (405, "method_not_allowed")
 

@@ -1,7 +1,7 @@
 """The operations of the JSON API. Each hands its input to the gateway, which makes every decision."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal, get_args
@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from starlette.responses import Response
 
 from toolcrib.catalog import discovery
-from toolcrib.errors import ApprovalRequired, InputError, ToolcribError
+from toolcrib.errors import ApprovalRequired, InputError, InvalidArgumentsError, ToolcribError
 from toolcrib.gateway import approvals, finding, history, runs
 from toolcrib.gateway.callers import Caller, Channel
 from toolcrib.gateway.hub import Hub
@@ -82,7 +82,12 @@ async def _describe(asked: Asked) -> Any:
 
 
 async def _execute(asked: Asked) -> Response:
-    return _outcome(asked, await runs.execute(asked.hub, asked.caller, channel=asked.channel, **asked.given))
+    given = asked.given
+    if ("code" in given) == ("resume" in given):
+        raise InvalidArgumentsError("execute: give either `code`, or `resume` with the id of a paused run.")
+    if "resume" in given:  # What a paused outcome tells a model to send, whichever door it came by.
+        return await _resume(replace(asked, id=given["resume"], given={"rollback": given.get("rollback", False)}))
+    return _outcome(asked, await runs.execute(asked.hub, asked.caller, channel=asked.channel, **given))
 
 
 async def _resume(asked: Asked) -> Response:
@@ -188,9 +193,9 @@ OPERATIONS = (
         takes={
             "code": _field("string", "The script."),
             "language": _field("string", "python or javascript."),
+            "resume": _field("string", "In place of `code`: the id of a paused run to go on with."),
             "rollback": _ROLLBACK,
         },
-        needs=("code",),
         starts_run=True,
         may_pause=True,
     ),

@@ -7,6 +7,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterator
 
 from toolcrib.errors import LimitError
+from toolcrib.text import counted
 
 
 class Quotas:
@@ -35,7 +36,8 @@ class Quotas:
     def running(self, caller: str, most: int) -> Iterator[None]:
         if self._runs[caller] >= most:
             raise LimitError(
-                f"You are at the limit of {most:,} runs at once. Try again when one has ended.", code="too_many_runs"
+                f"You are at the limit of {counted(most, 'run')} at once. Try again when one has ended.",
+                code="too_many_runs",
             )
         self._runs[caller] += 1
         try:
