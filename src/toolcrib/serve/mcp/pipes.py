@@ -12,16 +12,18 @@ import stat
 import sys
 import threading
 from collections.abc import Awaitable, Callable
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from anyio import EndOfStream
 from mcp.shared.message import SessionMessage
-from mcp_types import INVALID_REQUEST, PARSE_ERROR, JSONRPCNotification, jsonrpc_message_adapter
-from pydantic import ValidationError
+from mcp_types import INVALID_REQUEST, PARSE_ERROR, JSONRPCMessage, JSONRPCNotification
+from pydantic import Field, TypeAdapter, ValidationError
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 _READ_BYTES = 256 * 1024
 _FLUSH_SECONDS = 2
+# A request is the first kind, and need not be tried as the other three.
+_MESSAGES: TypeAdapter[JSONRPCMessage] = TypeAdapter(Annotated[JSONRPCMessage, Field(union_mode="left_to_right")])
 
 
 def claim_standard_streams() -> tuple[int, int]:
@@ -121,7 +123,7 @@ class Incoming(_Stream):
 
     def _parse(self, line: bytes) -> SessionMessage | None:
         with contextlib.suppress(ValidationError):
-            message = jsonrpc_message_adapter.validate_json(line, by_name=False)
+            message = _MESSAGES.validate_json(line, by_name=False)
             # A request whose id is of the wrong type passes for a notification.
             if not isinstance(message, JSONRPCNotification) or message.method.startswith("notifications/"):
                 return SessionMessage(message)
