@@ -84,7 +84,8 @@ def _records(log, kind):
     if not os.path.exists(log):
         return []
     with open(log, encoding="utf-8") as file:
-        return [record[kind] for record in map(json.loads, file) if kind in record]
+        whole = (line for line in file if line.endswith("\n"))  # The server may be in the middle of the last one.
+        return [record[kind] for record in map(json.loads, whole) if kind in record]
 
 
 def _text(value):
