@@ -63,7 +63,7 @@ def _refusal(hub: Hub, by: Caller, run: RunRecord, call: CallRecord, *, approvin
     if by.operator:
         return None
     if call.role not in by.roles:
-        return f"Deciding on {call.path} needs the role {call.role}."
+        return f"Deciding on this call needs the role {call.role}."  # No path: the call may be someone else's.
     if approving and run.caller == by.name and not hub.config.team.self_approval:
         return (
             "Nobody approves their own call here. Ask another reviewer, or the operator can set `team.self_approval`."

@@ -117,6 +117,8 @@ async def test_deciding_needs_the_tools_own_reviewer_role(serve):
         assert await answers(client, DECISIONS, run_id) | await answers(client, DECISIONS, call_id) == {
             (403, "forbidden")
         }
+        refusal = (await client.post(f"/api/approvals/{run_id}/approve")).text
+        assert "role legal" in refusal and "send_email" not in refusal
     assert (await (await site.caller("legal")).post(f"/api/approvals/{call_id}/approve")).status_code == 200
 
 
