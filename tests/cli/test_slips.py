@@ -16,6 +16,11 @@ def test_a_config_given_without_its_option_is_not_started_as_a_program(shell, wo
     assert f"--config {words[-1]}" in shell(*words, status=2).err
 
 
+@pytest.mark.parametrize("option", ["--config", "--catalog"])
+def test_a_second_file_does_not_silently_replace_the_first(shell, option):
+    assert f"{option} takes one file" in shell("scan", option, "a.json", option, "b.json", status=2).err
+
+
 def test_a_config_and_a_recorded_catalog_that_are_mixed_up_name_the_other_option(shell, desk, tmp_path):
     assert "--config" in shell("scan", "--catalog", desk.file, status=2).err
     one = {"name": "desk", "serverInfo": {}, "tools": [{"name": "get_ticket"}]}

@@ -39,6 +39,13 @@ def storable(text: str) -> str:
     return text
 
 
+def _only_one(_: click.Context, option: click.Parameter, given: tuple[Path, ...]) -> Path | None:
+    """Click would keep the last, and the tools of the others would be missing with no word said."""
+    if len(set(given)) > 1:
+        raise click.UsageError(f"{option.opts[0]} takes one file. `toolcrib init` merges several clients' servers.")
+    return given[0] if given else None
+
+
 DURATION = Duration()
 AGE = Duration(is_age=True)
 
@@ -46,6 +53,8 @@ config_option = click.option(
     "--config",
     "config_file",
     type=click.Path(path_type=Path),
+    multiple=True,
+    callback=_only_one,
     metavar="FILE",
     help="Our TOML, or any MCP client's own file.",
 )
@@ -53,6 +62,8 @@ catalog_option = click.option(
     "--catalog",
     "catalog_file",
     type=click.Path(path_type=Path),
+    multiple=True,
+    callback=_only_one,
     metavar="FILE",
     help="A recorded catalog, in place of a config. Its tools cannot be called.",
 )
