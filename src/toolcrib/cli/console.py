@@ -36,11 +36,11 @@ def console_command(
         raise click.UsageError("--url goes with --link.")
     if only_link:
         given = _checked(url) if url else loopback_url(port) if port else None
-        _print_link(run_with(source, lambda hub: _link_to_running(hub, given)), as_json)
+        print_link(run_with(source, lambda hub: _link_to_running(hub, given)), as_json)
         return
 
     def on_ready(link: str) -> None:
-        _print_link(link, as_json)
+        print_link(link, as_json)
         tell("The console is running. `toolcrib console --link` gives another link, and Ctrl-C stops it.")
 
     async def serve() -> None:
@@ -69,7 +69,7 @@ async def _link_to_running(hub: Hub, url: str | None) -> str:
     return await login_link(hub, url)
 
 
-def _print_link(link: str, as_json: bool) -> None:
+def print_link(link: str, as_json: bool = False) -> None:
     """JSON is on one line, so that a program can read it while the console goes on running."""
     if as_json:
         say(json.dumps({"url": link, "expiresIn": LINK_SECONDS}))

@@ -54,6 +54,7 @@ def _show(line: Line) -> None:
 
 
 async def _open_console(stage: Stage) -> None:
+    from toolcrib.cli.console import print_link
     from toolcrib.gateway.callers import Source
     from toolcrib.gateway.hub import Hub
     from toolcrib.serve.console import serve_console
@@ -63,7 +64,7 @@ async def _open_console(stage: Stage) -> None:
     async with Hub.open(Source(stage.home.state_dir, stage.home.config_file), stage.home, lasting=True) as hub:
         resuming = asyncio.create_task(_resume_when_decided(stage, run_id))
         try:
-            await serve_console(hub, port=0, open_browser=interactive(), on_ready=say)
+            await serve_console(hub, port=0, open_browser=interactive(), on_ready=print_link)
         finally:
             resuming.cancel()
             with contextlib.suppress(asyncio.CancelledError):
