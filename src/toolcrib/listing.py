@@ -8,9 +8,10 @@ Json = dict[str, Any]
 Safety = Literal["read", "undoable", "gated"]
 Language = Literal["python", "javascript"]
 
-LANGUAGES: Mapping[str, Language] = {"python": "python", "py": "python"} | dict.fromkeys(
-    ("javascript", "js", "mjs", "typescript", "ts", "mts"), "javascript"
-)
+LANGUAGES: Mapping[str, Language] = {
+    **dict.fromkeys(("python", "py"), "python"),
+    **dict.fromkeys(("javascript", "js", "mjs", "typescript", "ts", "mts"), "javascript"),
+}
 """By each name and file extension that means one."""
 
 SAFETY_CLASSES: Mapping[Safety, str] = {"read": "B", "undoable": "A", "gated": "C"}
