@@ -108,7 +108,7 @@ def test_a_refused_form_names_the_cause_and_keeps_what_was_typed(console, desk):
         ({"arg.id": "1.5"}, "integer"),
         ({"json": "{id: 1}"}, "line 1, column 2"),
         ({"json": '{"id": 1, "id": 2}'}, "twice"),
-        ({"json": '{"id": NaN}'}, "not plain JSON"),
+        ({"json": '{"id": NaN}'}, "NaN, which JSON does not have"),
         ({"json": "[" * 100_000}, "not a valid JSON"),
         ({"json": "[1]"}, "one object"),
     ]:
