@@ -99,6 +99,7 @@ class Listing:
         """Judge MCP tool objects one at a time, so that a malformed one does not take out its siblings."""
         tools: dict[str, ToolSpec] = {}
         found = list(problems)
+        texts: dict[str, str] = {}
         for position, definition in enumerate(definitions, 1):
             name = definition.get("name") if isinstance(definition, dict) else None
             if not isinstance(name, str):
@@ -110,7 +111,16 @@ class Listing:
                 found.append(Problem(name, fault))
             else:
                 tools[name] = ToolSpec(definition)
+                _share_texts(tools[name].input_schema, texts)
         return cls(tools=tuple(tools.values()), problems=tuple(found), **rest)
+
+
+def _share_texts(schema: Json, known: dict[str, str]) -> None:
+    """Keep one copy of each type and description of a parameter, since a server's tools repeat the same few."""
+    for parameter in (schema.get("properties") or {}).values():
+        for key in ("type", "description") if isinstance(parameter, dict) else ():
+            if isinstance(text := parameter.get(key), str):
+                parameter[key] = known.setdefault(text, text)
 
 
 def _schema_fault(schema: object) -> str | None:

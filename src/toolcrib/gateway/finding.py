@@ -14,9 +14,6 @@ from toolcrib.gateway.sending import connected, patience_for
 from toolcrib.gateway.views import View
 from toolcrib.listing import Json, Safety
 
-# Below this many tools, indexing takes too little time to be worth a thread.
-_LARGE_CATALOG = 500
-
 
 async def search(
     hub: Hub, caller: Caller, query: str, limit: int = 10, *, connector: str | None = None, safety: Safety | None = None
@@ -31,7 +28,7 @@ async def search(
 async def warm(hub: Hub, view: View) -> None:
     """Classify and index a view without holding up other requests."""
     if not view.warm:
-        if sum(section.tool_count for section in view.sections.values()) > _LARGE_CATALOG:
+        if sum(section.tool_count for section in view.sections.values()) > memory.MANY_TOOLS:
             await asyncio.to_thread(lambda: view.catalog.warm())
             await asyncio.to_thread(memory.give_back)
         if hub.ranker:

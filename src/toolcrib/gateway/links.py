@@ -14,6 +14,7 @@ from toolcrib.config.model import ConnectorConfig
 from toolcrib.config.references import WORKSPACE
 from toolcrib.connectors.base import Connector, Event
 from toolcrib.errors import ConnectorError, StoreError, ToolcribError
+from toolcrib.gateway import memory
 from toolcrib.gateway.fingerprints import fingerprint
 from toolcrib.gateway.inventory import Inventory, Shelf, with_changes
 from toolcrib.gateway.tasks import Tasks
@@ -206,6 +207,8 @@ class Link:
             self._fail(ConnectorError(f"{type(error).__name__}: {error}"))
         else:
             self._checked, self._last_used = notices == self._notices, time.monotonic()
+            if self.inventory and len(self.inventory.listing.tools) > memory.MANY_TOOLS:
+                self._tasks.start(asyncio.to_thread(memory.give_back))
             if not self.connector.connected:
                 self._fail(self.error or ConnectorError("It stopped right after listing its tools."))
             elif self.error:

@@ -3,6 +3,9 @@
 import contextlib
 import sys
 
+MANY_TOOLS = 500
+"""Below this, listing and indexing take too little time and memory to be worth a thread."""
+
 
 def give_back() -> None:
     """glibc keeps what large texts once took, such as the pages of a listing, until it is asked."""

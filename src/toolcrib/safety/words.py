@@ -1,6 +1,7 @@
 """Splitting the names of tools, arguments and fields into words."""
 
 import re
+import sys
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -15,7 +16,7 @@ def vocabulary(text: str) -> frozenset[str]:
 @lru_cache(maxsize=8192)
 def words_of(name: str) -> tuple[str, ...]:
     """`sendSMSAlert`, `send_sms_alert` and `send-sms-alert` all give send, sms, alert."""
-    return tuple(map(str.lower, _WORD.findall(name)))
+    return tuple(map(sys.intern, map(str.lower, _WORD.findall(name))))  # Names are many, and their words few.
 
 
 def folded(name: str) -> str:
