@@ -14,6 +14,7 @@ from benchmarks.support.timing import Goal, Row, medians, ms, run, timed, wait_u
 
 FLAT = Goal("≤", 1.2)
 MEGABYTE = 2**20
+FULL_POOL_DESCRIPTORS = 5 * 2 + 1  # Five connections, each to the database and its log, and their shared index.
 
 _DELETE = {"name": "delete_everything", "annotations": {"destructiveHint": True}}
 _WRITE = {"name": "send_message", "inputSchema": catalogs.ECHO["inputSchema"]}
@@ -126,17 +127,26 @@ def leaks():
                     direct.call("mock__echo", {"message": "hello"}, expect="hello")
             wait_until_idle(*clients)
             processes = [each for client in clients for each in (client.process, *client.process.children(True))]
+            descriptors = sum(each.num_handles() if os.name == "nt" else each.num_fds() for each in processes)
+            on_store = sum("toolcrib.db" in file.path for each in processes for file in each.open_files())
             return {
                 "Memory": sum(client.megabytes() for client in clients),
-                "Descriptors": sum(each.num_handles() if os.name == "nt" else each.num_fds() for each in processes),
+                "Descriptors on the store": on_store,
+                "Other descriptors": descriptors - on_store,
                 "Processes": len(processes),
             }
 
         before, after = holdings_after(warm_up), holdings_after(total)
     grown = partial(_grown, f"{total:,} calls later", "before")
     yield grown("Memory of two gateways", after["Memory"], before["Memory"], Goal("≤", 1.05), _mib)
-    for what in ("Descriptors", "Processes"):
+    for what in ("Other descriptors", "Processes"):
         yield grown(what, after[what], before[what], Goal("≤", 1), str)
+    # A connection is opened when a thread first finds all the others busy, so their number may rise to a full pool.
+    held = after["Descriptors on the store"]
+    full = len(clients) * FULL_POOL_DESCRIPTORS
+    yield Row(
+        f"Descriptors on the store, {total:,} calls later", str(held), f"full pools: {full}", held / full, Goal("≤", 1)
+    )
 
 
 def _read(client, number):
