@@ -131,7 +131,8 @@ def _say_report(report: Json) -> None:
 def _say_failure(connector: Json) -> None:
     if connector["output"]:
         _say_under("\n  | ".join(["The end of its output:", *connector["output"]]))
-    _say_under(f"It is configured as: {connector['runs']}")
+    if connector["runs"]:
+        _say_under(f"It is configured as: {connector['runs']}")
     _say_under("Mend that entry, or switch it off with `enabled = false`. The other connectors work without it.")
 
 
