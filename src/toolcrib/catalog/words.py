@@ -8,9 +8,10 @@ from toolcrib.catalog.english import STOP_WORDS
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where spaces do not mark the words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
+# These two are slow to compile, and most catalogs never need them, so `re` does it at first use.
+_UNSPACED_START = f"[{_UNSPACED}]"
 # `\w` leaves out the vowel signs of Indic scripts.
-_RUN = re.compile(f"[{_UNSPACED}]+|(?:[^\\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_RUN = f"[{_UNSPACED}]+|(?:[^\\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 _ASCII_RUN = re.compile(r"[A-Za-z0-9]+")
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b|s[A-Z])[a-z])")
@@ -23,7 +24,7 @@ def runs(text: str) -> list[str]:
     """The runs of letters and digits, without accents, in their own case."""
     if text.isascii():
         return _ASCII_RUN.findall(text)
-    return _RUN.findall(unicodedata.normalize("NFC", _MARKS.sub("", unicodedata.normalize("NFKD", text))))
+    return re.findall(_RUN, unicodedata.normalize("NFC", _MARKS.sub("", unicodedata.normalize("NFKD", text))))
 
 
 def humps(run: str) -> list[str]:
@@ -37,7 +38,7 @@ def spelled(text: str) -> str:
 
 
 def is_unspaced(word: str) -> bool:
-    return not word.isascii() and _UNSPACED_START.match(word) is not None
+    return not word.isascii() and re.match(_UNSPACED_START, word) is not None
 
 
 def words_of(run: str) -> list[str]:

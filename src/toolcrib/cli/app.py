@@ -9,7 +9,7 @@ import sys
 import click
 
 from toolcrib import __version__
-from toolcrib.cli.startup import uncollected
+from toolcrib.cli.startup import uncollected, with_roomy_stack
 from toolcrib.errors import InputError, ToolcribError
 
 # Section -> command -> (module, summary). The module defines `<command>_command`.
@@ -92,7 +92,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(_run(sys.argv[1:]))
+    sys.exit(with_roomy_stack(lambda: _run(sys.argv[1:])))
 
 
 def _run(arguments: list[str]) -> int:

@@ -4,8 +4,21 @@ import contextlib
 import gc
 import importlib.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+
+
+def with_roomy_stack(work: Callable[[], int]) -> int:
+    """CPython keeps frames in 16 KB blocks, and maps and unmaps one for every call that crosses an edge.
+
+    Nested imports cross it thousands of times. One large frame takes a block with room for all that follow.
+    """
+
+    def call() -> int:
+        return work()
+
+    call.__code__ = call.__code__.replace(co_stacksize=2**15)
+    return call()
 
 
 @contextlib.contextmanager
@@ -22,12 +35,16 @@ def uncollected() -> Iterator[None]:
 @contextlib.contextmanager
 def models_deferred() -> Iterator[None]:
     """Models defined inside build their validators at first use. The MCP SDK has 550, and we use 20 to start."""
-    from pydantic import BaseModel
+    from pydantic import BaseModel, TypeAdapter
 
+    # An adapter of a union takes no default from outside. Should pydantic rename this switch, only time is lost.
+    switch = getattr(TypeAdapter, "_defer_build", False)
     BaseModel.model_config["defer_build"] = True
+    TypeAdapter._defer_build = True  # type: ignore[assignment, method-assign]
     try:
         yield
     finally:
+        TypeAdapter._defer_build = switch  # type: ignore[assignment, method-assign]
         del BaseModel.model_config["defer_build"]
 
 
