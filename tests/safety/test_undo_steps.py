@@ -1,4 +1,5 @@
 import copy
+import os
 from contextlib import asynccontextmanager
 
 import pytest
@@ -70,6 +71,20 @@ async def test_a_file_comes_back_byte_for_byte_or_is_refused(tmp_path):
         file.unlink()
         await files.undo(record)
         assert (file.read_bytes(), moved.exists()) == (data, False)
+
+
+async def test_a_moved_file_goes_back_after_it_was_read_or_touched_but_not_after_it_grew(tmp_path):
+    file, moved = tmp_path / "a.txt", tmp_path / "b.txt"
+    file.write_text("hello")
+    async with real("filesystem", tmp_path) as files:
+        record = await files.write("move_file", source=str(file), destination=str(moved))
+        moved.write_text("hello again")
+        with pytest.raises(ConflictError, match="has changed"):
+            await files.undo(record)
+        moved.write_text("hello")
+        os.utime(moved, (0, 0))
+        await files.undo(record)
+    assert (file.read_text(), moved.exists()) == ("hello", False)
 
 
 async def test_an_inverse_removes_only_what_the_call_added(tmp_path):

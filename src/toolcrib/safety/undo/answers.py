@@ -147,7 +147,10 @@ def steady(answer: Any) -> Any:
         return "\n".join(line for line in value.split("\n") if not is_volatile(line[:40].partition(": ")[0]))
     if isinstance(value, dict):
         kept = {key: child for key, child in value.items() if not is_volatile(key)}
-        return {key: steady(child) if isinstance(child, dict) else child for key, child in kept.items()}
+        # A lone field only wraps the answer. Beside others, a text is the entity's own, and every line of it counts.
+        return {
+            key: steady(child) if len(value) == 1 or isinstance(child, dict) else child for key, child in kept.items()
+        }
     return value
 
 
