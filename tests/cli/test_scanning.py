@@ -24,6 +24,21 @@ def test_a_failed_connector_is_named_and_only_all_failing_is_a_failure(shell, de
     assert desk.calls == []
 
 
+def test_a_rule_that_matches_no_tool_is_named_unless_its_connector_is_off(shell, desk, tmp_path):
+    command, *args = mock_server.command(desk.spec)
+    idle = ["desk.delete_tickt", "delete_ticket", "dsk.*", "mail.send"]
+    rules = "".join(f'"{pattern}" = {{ approval = "always" }}\n' for pattern in [*idle, "desk.get_*", "my_wiki.edit"])
+    (tmp_path / "own.toml").write_text(
+        f"[connectors.desk]\ncommand = {json.dumps(command)}\nargs = {json.dumps(args)}\n"
+        f'[connectors.my-wiki]\ncommand = "wiki"\nenabled = false\n[tools]\n{rules}'
+        '[profiles.work.tools]\n"desk.close" = { hidden = true }'
+    )
+    notices = shell.json("scan", "--config", "own.toml", "--profile", "work")["notices"]
+    named = {notice.split("'")[1]: notice for notice in notices}
+    assert named.keys() == {*idle, "desk.close"}
+    assert all(named[pattern].endswith("Did you mean desk.delete_ticket?") for pattern in idle[:2])
+
+
 def test_a_command_stands_in_for_a_config_and_its_names_stay_text(shell):
     shown = shell("scan", "--", *mock_server.command({"tools": [{"name": "frob\x1b[2J\nnicate"}, {"name": 7}]})).out
     assert ("Unreadable" in shown, "Malformed" in shown, "\x1b" in shown) == (True, True, False)

@@ -1,9 +1,11 @@
 """Listing connectors live, and saying what was inferred about their tools."""
 
 import asyncio
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from toolcrib.catalog.names import identifier
 from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import ForbiddenError, NotFoundError
 from toolcrib.gateway.callers import Caller
@@ -93,19 +95,26 @@ def _tool(entry: Entry, verdict: Verdict) -> Json:
 
 def _idle_rules(hub: Hub, view: View) -> list[str]:
     """A rule with a slip in its path would otherwise restrict nothing, in silence."""
+    listed = [section for section in view.sections.values() if section.inventory]
+    unseen = {each.name for each in hub.config.connectors} - {section.link.name for section in listed}
     notices = []
-    for rule in hub.config.rules:
-        parts = view.split(rule.pattern)
-        if (
-            parts
-            and parts[0].inventory
-            and not any(names_tool(rule.pattern, tool) for tool, _ in parts[0].ruled.values())
-        ):
-            near = nearest_names(rule.pattern, (tool.path for tool, _ in parts[0].ruled.values()))
-            notices.append(
-                f"The rule for {rule.pattern!r} matches no tool." + (f" Did you mean {near[0]}?" if near else "")
-            )
+    for pattern in dict.fromkeys(rule.pattern for section in listed[:1] for rule in section.rules):
+        if any(_may_reach(pattern, name) for name in unseen):
+            continue
+        parts = view.split(pattern)
+        tools = [tool for section in (parts[:1] if parts else listed) for tool, _ in section.ruled.values()]
+        if not any(names_tool(pattern, tool) for tool in tools):
+            near = [tool.path for tool in tools if tool.method == pattern]
+            near = near or nearest_names(pattern, (tool.path for tool in tools))
+            notices.append(f"The rule for {pattern!r} matches no tool." + (f" Did you mean {near[0]}?" if near else ""))
     return notices
+
+
+def _may_reach(pattern: str, connector: str) -> bool:
+    """For a connector whose tools are not known: it is off, outside the profile, or not listed yet."""
+    start = re.split(r"[*?\[]", pattern)[0]
+    prefixes = (f"{connector}.", f"{identifier(connector, connector=True)}.")
+    return any(start.startswith(prefix) or prefix.startswith(start) for prefix in prefixes)
 
 
 def changes_of(link: Link) -> list[Json]:
