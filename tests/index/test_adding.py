@@ -75,7 +75,8 @@ def test_an_npm_server_is_added_called_and_removed(npm, tmp_path, home):
     shown = cli_json("index", "show", "notes", "--index", index)["tool"]
     assert shown["metadataOrigin"] == "installed-declaration"
     assert [operation["id"] for operation in shown["operations"]] == ["get_settings", "delete_all"]
-    assert add(index, status=2)["error"]["code"] == "TOOL_SETUP_CONFLICT"
+    again = add(index, status=2)["error"]
+    assert again["code"] == "TOOL_SETUP_CONFLICT" and "toolcrib remove notes" in again["message"]
 
     assert asyncio.run(revoked_installs(str(index), Home.at(home))) == []
     write_index(tmp_path, entry(lifecycle="revoked"))

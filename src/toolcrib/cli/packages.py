@@ -49,7 +49,7 @@ def add_command(
     target = _config_file(config_file, home)
     entry = asyncio.run(adding.find_entry(selector, index, root))
     plan = Plan.of(entry, home, given, name)
-    adding.check_room(plan.connector, target)
+    adding.check_room(plan.connector, target, home)
     plan = agree(plan, {"Config": f"{target}, as connector {plan.connector}"}, yes=yes, as_json=as_json)
     found = run_to_the_end(adding.add(plan, target))
     tools = _tools(plan.connector, found) if found else []

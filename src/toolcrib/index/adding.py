@@ -49,14 +49,15 @@ def _is_server_json(selector: str, root: Path | None) -> bool:
     return selector.lower().endswith(".json") and Path(root or "", selector).is_file()
 
 
-def check_room(name: str, config_file: Path) -> None:
+def check_room(name: str, config_file: Path, home: Home) -> None:
     """Refuse now what would otherwise fail after a long install."""
     if not _CONNECTOR_NAME.fullmatch(name) or name == "codemode":
         raise InputError(f"{name!r} cannot name a connector. Give --name a letter, then letters, digits, - or _.")
     if name in own_document(config_file).data.get("connectors", {}):
+        added = any((each.connector, each.config_file) == (name, config_file.resolve()) for each in list_installs(home))
+        way = f"run `toolcrib remove {name}`" if added else "delete it from that file"
         raise InputError(
-            f"{config_file} already has a connector {name}."
-            f" Choose another name with --name, or first run `toolcrib remove {name}`.",
+            f"{config_file} already has a connector {name}. Choose another name with --name, or first {way}.",
             code="TOOL_SETUP_CONFLICT",
         )
 
