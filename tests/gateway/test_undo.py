@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 import toolcrib
@@ -103,3 +105,22 @@ async def test_a_real_file_is_overwritten_unasked_and_restored_byte_for_byte(tmp
     async with toolcrib.open(config) as gateway:
         await gateway.undo(written.run_id)
     assert (sound.read_bytes(), lossy.read_bytes()) == (before, b"na\xefve")
+
+
+async def test_parallel_writes_to_one_file_take_turns_however_its_path_is_spelt():
+    note, found = {"text": ""}, []
+
+    async def get_note(path: str) -> dict:
+        return dict(note)
+
+    async def update_note(path: str, text: str) -> None:
+        found.append(note["text"])
+        await asyncio.sleep(0.1)
+        note["text"] = text
+
+    code = "await asyncio.gather(*[notes.update_note(path=p, text=p) for p in ['a.md', './a.md', '/notes/A.md']])"
+    async with toolcrib.open(connectors=[toolcrib.Functions("notes", [get_note, update_note])]) as gateway:
+        outcome = await gateway.execute(code)
+        assert len(set(found)) == 3
+        await gateway.undo(outcome.run_id)
+    assert note == {"text": ""}

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +43,7 @@ class StateReader:
         if reader.missing_identities:
             raise NotUndoable(f"its reader {method} needs the identity {reader.missing_identities[0]}")
         if self._held is None:
-            await self._hold(canonical([section.link.fingerprint, method, arguments]))
+            await self._hold(canonical([section.link.fingerprint, method, _loosely(arguments)]))
         return await send(
             self._run, reader, reader.checker.check(arguments), self._patience, is_read=True, nested=_alone
         )
@@ -77,6 +78,14 @@ class StateReader:
         if thing in locks:
             raise NotUndoable("another call is still changing the same thing")
         locks[thing], self._held = asyncio.get_running_loop().create_future(), thing
+
+
+def _loosely(arguments: Json) -> Json:
+    """One file may be named by a relative and an absolute path. Taking two things for one only costs a short wait."""
+    return {
+        name: re.split(r"[/\\]", value.rstrip("/\\"))[-1].casefold() if isinstance(value, str) else value
+        for name, value in arguments.items()
+    }
 
 
 def writing_arguments(entry: Entry, arguments: Json) -> list[str]:
