@@ -1,4 +1,5 @@
 import copy
+import itertools
 import os
 from contextlib import asynccontextmanager
 
@@ -85,6 +86,17 @@ async def test_a_moved_file_goes_back_after_it_was_read_or_touched_but_not_after
         os.utime(moved, (0, 0))
         await files.undo(record)
     assert (file.read_text(), moved.exists()) == ("hello", False)
+
+
+async def test_another_file_in_the_old_place_is_not_taken_for_the_one_that_was_moved(tmp_path):
+    file, moved = tmp_path / "a.txt", tmp_path / "b.txt"
+    file.write_text("original")
+    async with real("filesystem", tmp_path) as files:
+        record = await files.write("move_file", source=str(file), destination=str(moved))
+        moved.rename(tmp_path / "c.txt")
+        file.write_text("a new one")
+        with pytest.raises(ConflictError, match="Move it back there"):
+            await files.undo(record)
 
 
 async def test_an_inverse_removes_only_what_the_call_added(tmp_path):
@@ -181,6 +193,26 @@ async def test_a_rule_maps_a_field_to_its_place_in_the_readers_answer():
     )
     await server.undo(await server.write("save", id=1, text="new"))
     assert body == {"source": "old"}
+
+
+@pytest.mark.parametrize("takes_id", [False, True])
+async def test_ids_and_times_that_the_server_sets_inside_a_value_are_no_conflict(takes_id):
+    stamps = itertools.count(2)
+    page = {"id": 1, "lines": [{"id": 1, "qty": 1, "price": {"net": 5, "updatedAt": 1}}]}
+
+    def save(arguments):
+        page["lines"] = [
+            {"id": next(stamps), **line, "price": line["price"] | {"updatedAt": next(stamps)}}
+            for line in arguments["lines"]
+        ]
+
+    line = {"id": {"readOnly": not takes_id}, "qty": {}, "price": {"properties": {"net": {}}}}
+    server = declared({}, {"lines": {"type": "array", "items": {"properties": line}}}, lambda: page, save)
+    records = [await server.write("save", id=1, lines=[{"qty": qty, "price": {"net": 6}}]) for qty in (2, 3)]
+    for record in reversed(records):
+        await server.undo(record)
+    [restored] = page["lines"]
+    assert (restored["qty"], restored["price"]["net"], restored["id"] == 1) == (1, 5, takes_id)
 
 
 async def test_a_rule_names_the_argument_that_holds_the_fields():

@@ -25,6 +25,9 @@ class Shape:
     def child(self, name: str) -> "Shape":
         return Shape(self.properties.get(name), self._root)
 
+    def item(self) -> "Shape":
+        return Shape(self.get("items"), self._root)
+
     def children(self) -> dict[str, "Shape"]:
         return {name: Shape(schema, self._root) for name, schema in self.properties.items()}
 

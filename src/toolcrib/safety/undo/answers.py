@@ -18,6 +18,7 @@ from toolcrib.text import shorten
 Read = Callable[[str, Json], Awaitable[Json]]
 
 _SHOWN_CHARS = 80
+_OVERRULE = "A person can overrule this with `toolcrib undo ID --force`."
 
 ENVELOPES = vocabulary("result data item record response")
 BAGS = ("fields", "attributes", "properties", "metadata")
@@ -189,11 +190,8 @@ def change(field: str, before: Any, after: Any) -> Json:
     }
 
 
-def conflict(reasons: list[str]) -> ConflictError:
-    return ConflictError(
-        f"Not undone: {'; '.join(reasons)}. A person can overrule this with `toolcrib undo ID --force`.",
-        code="undo_conflict",
-    )
+def conflict(reasons: list[str], advice: str = _OVERRULE) -> ConflictError:
+    return ConflictError(f"Not undone: {'; '.join(reasons)}. {advice}", code="undo_conflict")
 
 
 def _strings(value: Any) -> Iterator[str]:

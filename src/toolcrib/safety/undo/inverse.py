@@ -12,9 +12,11 @@ async def capture(call: Call) -> Json:
     plan = call.plan
     if "reader" in plan and not uses(plan["read"], "result") and await call.find() is not None:
         raise NotUndoable(f"{plan['reader']} finds it there already, so {plan['inverse']} would remove what existed")
-    if "vacates" in plan and await call.find("vacates") is None:
+    if "vacates" not in plan:
+        return {}
+    if (moved := await call.find("vacates")) is None:
         raise NotUndoable(f"{plan['reader']} does not find what is to be moved")
-    return {}
+    return {"moved": steady(moved)}
 
 
 preview = capture
@@ -36,18 +38,18 @@ async def undo_steps(call: Call, saved: Json, force: bool) -> list[tuple[str, Js
     if "reader" not in plan:
         return [step]
     now = await _find(call, saved)
-    occupied = "vacates" in plan and await call.find("vacates") is not None
-    if now is None and (occupied or "vacates" not in plan):
+    at_source = steady(await call.find("vacates")) if "vacates" in plan else None
+    is_back = at_source is not None and same(at_source, saved.get("moved", at_source))
+    if now is None and (is_back or "vacates" not in plan):
         return []
-    reasons = []
+    if force:
+        return [step]
     if now is None:
-        reasons.append("what the call moved is no longer where it was put")
-    elif not same(now, saved.get("left", now)):
-        reasons.append(f"{plan['reader']} shows that it has changed since the call")
-    if occupied:
-        reasons.append("something else is now where it came from")
-    if reasons and not force:
-        raise conflict(reasons)
+        raise conflict(["what the call moved is no longer where it was put"], "Move it back there, and undo again.")
+    if at_source is not None:
+        raise conflict(["something else is now where it came from"], "Move that away, and undo again.")
+    if not same(now, saved.get("left", now)):
+        raise conflict([f"{plan['reader']} shows that it has changed since the call"])
     return [step]
 
 

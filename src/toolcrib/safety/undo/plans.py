@@ -16,6 +16,7 @@ _SCOPES = vocabulary("""
     repo tenant site cluster context locale language environment env field section profile sheet range
     subscription resourcegroup
 """)
+_NESTED_LEVELS = 2
 _PLAIN_READS = ("get", "read", "view", "show", "retrieve", "describe", "details")
 
 
@@ -150,4 +151,12 @@ def _takes(shape: Shape, required: bool, replace: bool) -> Json:
         takes["required"] = True
     if required or default not in (None, ...):
         takes["always"] = True
+    if keys := _keys(shape, _NESTED_LEVELS):
+        takes["keys"] = keys
     return takes
+
+
+def _keys(shape: Shape, levels: int) -> Json:
+    """The keys that an object, or each object of a list, takes, each with its own. Empty where none is declared."""
+    children = (shape.children() or shape.item().children()) if levels else {}
+    return {name: _keys(child, levels - 1) for name, child in children.items() if child.get("readOnly") is not True}

@@ -47,7 +47,8 @@ def state_in(plan: Json, arguments: Json, answer: Any) -> Json:
         else:
             value = _named(plan, entity, name)
         if value is not MISSING:
-            state[name] = _shaped(value, given.get(name))
+            keys = plan["takes"].get(name, {}).get("keys", {})
+            state[name] = _without_stamps(_shaped(value, given.get(name)), keys, given.get(name))
     return state
 
 
@@ -100,3 +101,19 @@ def _shaped(value: Any, example: Any) -> Any:
         keys = _NAMING_KEYS.get(kind_of(example), ())
         return next((value[key] for key in keys if kind_of(value.get(key)) == kind_of(example)), value)
     return value
+
+
+def _without_stamps(value: Any, keys: Json, example: Any) -> Any:
+    """Leave out the ids and times inside a value that the write does not take, as the server sets those anew."""
+    if keys and isinstance(value, list):
+        items = example if isinstance(example, list) else []
+        sample = {key: child for item in items if isinstance(item, dict) for key, child in item.items()}
+        return [_without_stamps(item, keys, sample) for item in value]
+    if not (keys and isinstance(value, dict)):
+        return value
+    given = example if isinstance(example, dict) else {}
+    return {
+        key: _without_stamps(child, keys.get(key, {}), given.get(key))
+        for key, child in value.items()
+        if key in keys or key in given or not (key == "id" or is_volatile(key))
+    }
