@@ -28,6 +28,7 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+@pytest.mark.slow
 def test_every_example_prints_what_it_should(example):
     done = subprocess.run([sys.executable, example], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr

@@ -85,6 +85,7 @@ def test_a_huge_schema_is_cut_and_the_rest_can_be_asked_for(language):
 
 @LANGUAGES
 @pytest.mark.parametrize("text", ["word " * 20_000, "a\n" * 20_000, "\x1b" * 20_000], ids=["long", "tall", "escapes"])
+@pytest.mark.slow
 def test_huge_texts_are_bounded(text, language):
     tool = {"name": "get", "description": text, "inputSchema": {"properties": {"a": {"description": text}}}}
     catalog = Catalog.from_dict({"name": "app", "instructions": text, "tools": [tool]})

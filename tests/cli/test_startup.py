@@ -20,6 +20,7 @@ async def test_a_first_start_loads_neither_alembic_nor_the_unused_parts_of_the_s
 
 
 @pytest.mark.parametrize("first", ["from mcp import Client", "import mcp.server.mcpserver"])
+@pytest.mark.slow
 def test_a_deferred_package_is_whole_whichever_part_is_asked_for_first(first):
     program = f"""
 from toolcrib.cli.startup import defer_package

@@ -47,6 +47,7 @@ def test_a_snippet_cannot_hold_a_configured_secret(configure, tmp_path, home):
     assert ("configured secret" in refused.stderr, KEY in refused.stderr + stored(home)) == (True, False)
 
 
+@pytest.mark.slow
 async def test_a_key_on_a_servers_command_line_is_not_stored_and_its_runs_can_be_approved(tmp_path, home):
     command = [*mock_server.command({"log": tmp_path / "log", "tools": ["send_it"]}), "--api-key", KEY]
     async with wire("--", *command) as client:

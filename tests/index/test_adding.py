@@ -183,6 +183,7 @@ def test_a_terminal_is_asked_and_does_not_echo_the_secret(npm, tmp_path, home, a
     assert started_with()["env"] == "hunter2" if answer == "y" else leftovers(home) == []
 
 
+@slow
 def test_a_git_commit_is_installed_and_not_the_tip(npm, tmp_path, monkeypatch, home):
     marker = tmp_path / "ran"
     files = node_package(scripts={"prepare": touching(marker)})
@@ -204,6 +205,7 @@ def test_a_commit_that_the_repository_lacks_is_refused(tmp_path, home):
     assert leftovers(home) == []
 
 
+@slow
 def test_a_python_commit_runs_without_its_build_backend(tmp_path):
     marker = tmp_path / "ran"
     build = f"open({str(marker)!r}, 'w')"

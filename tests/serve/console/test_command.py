@@ -27,6 +27,7 @@ def pause(config):
     return cli_json("call", "files.write_file", arguments, "--config", config, status=3)
 
 
+@pytest.mark.slow
 def test_another_gateways_run_links_to_the_console_and_is_approved_resumed_and_undone_there(files, tmp_path):
     note = tmp_path / "note.txt"
     with console_process("--no-browser", "--port", 0) as (process, url, link):

@@ -11,6 +11,8 @@ from toolcrib.gateway import approvals
 from toolcrib.listing import Identity
 from toolcrib.testing import FakeConnector
 
+pytestmark = pytest.mark.slow
+
 expect.set_options(timeout=20_000)
 
 HOSTILE = (
@@ -98,7 +100,6 @@ def test_approvals_come_and_go_without_a_reload_or_the_loss_of_a_reason(console,
     assert "Not that one." in console.resume(script)["error"]["message"]
 
 
-@pytest.mark.slow
 def test_the_keyboard_alone_finds_and_calls_a_tool_and_runs_a_script(console, page):
     page.goto(console.link())
     page.keyboard.type("/get_ticket")
@@ -113,7 +114,6 @@ def test_the_keyboard_alone_finds_and_calls_a_tool_and_runs_a_script(console, pa
     expect(page.locator(".flush")).to_have_text("42")
 
 
-@pytest.mark.slow
 def test_a_packages_command_can_be_copied(console, page):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto(console.link())
@@ -125,7 +125,6 @@ def test_a_packages_command_can_be_copied(console, page):
     assert page.evaluate("navigator.clipboard.readText()") == "toolcrib add time"
 
 
-@pytest.mark.slow
 def test_a_page_says_when_its_console_has_gone(desk, page):
     with serving(desk) as console:
         page.goto(console.link())
@@ -175,15 +174,8 @@ def test_hostile_text_adds_no_element_and_makes_no_request(page, monkeypatch, tm
     assert [url for url in requests if not ours.match(url) or url.endswith("/hit")] == dialogs == []
 
 
-@pytest.mark.parametrize(
-    ("width", "scheme"),
-    [
-        (1200, "light"),
-        pytest.param(360, "dark", marks=pytest.mark.slow),
-        pytest.param(1200, "dark", marks=pytest.mark.slow),
-        pytest.param(360, "light", marks=pytest.mark.slow),
-    ],
-)
+@pytest.mark.parametrize("width", [1200, 360])
+@pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_every_page_is_accessible_and_fits_its_window(team, page, width, scheme):
     page.add_init_script(path=node_file("axe-core/axe.min.js"))
     page.set_viewport_size({"width": width, "height": 800})
