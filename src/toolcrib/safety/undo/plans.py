@@ -16,7 +16,8 @@ _SCOPES = vocabulary("""
     repo tenant site cluster context locale language environment env field section profile sheet range
     subscription resourcegroup
 """)
-_NESTED_LEVELS = 2
+_KEYS_PER_FIELD = 200
+"""Nested keys that a plan lists for one field. A schema may be recursive, and each call stores its plan."""
 _PLAIN_READS = ("get", "read", "view", "show", "retrieve", "describe", "details")
 
 
@@ -151,12 +152,15 @@ def _takes(shape: Shape, required: bool, replace: bool) -> Json:
         takes["required"] = True
     if required or default not in (None, ...):
         takes["always"] = True
-    if keys := _keys(shape, _NESTED_LEVELS):
+    if keys := _keys(shape, _KEYS_PER_FIELD):
         takes["keys"] = keys
     return takes
 
 
-def _keys(shape: Shape, levels: int) -> Json:
-    """The keys that an object, or each object of a list, takes, each with its own. Empty where none is declared."""
-    children = (shape.children() or shape.item().children()) if levels else {}
-    return {name: _keys(child, levels - 1) for name, child in children.items() if child.get("readOnly") is not True}
+def _keys(shape: Shape, room: int) -> Json:
+    """The keys that an object, or each object of a list, takes, each with its own. Empty if unknown or too many."""
+    shape = shape if shape.properties else shape.item()
+    if not 0 < (count := len(shape.properties)) <= room:
+        return {}
+    share = (room - count) // max(count, 2)  # At least halved, so that the depth is small too.
+    return {name: _keys(child, share) for name, child in shape.children().items() if child.get("readOnly") is not True}
