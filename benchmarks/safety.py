@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from toolcrib.listing import ToolSpec
-from toolcrib.safety import classify
+from toolcrib.policy import classify
 
 MOST_WRITES_CALLED_READ = {"hidden": 0.003, "shown": 0.002}
 FEWEST_READS_RECOGNISED = {"hidden": 0.90, "shown": 0.96}

@@ -47,9 +47,9 @@ if TYPE_CHECKING:
         ToolTimeoutError,
         UnknownTargetError,
     )
-    from toolcrib.gateway.door import ExecuteTool
     from toolcrib.gateway.library import Gateway, Scan, open, scan
-    from toolcrib.gateway.outcome import Outcome
+    from toolcrib.gateway.runs.execute_tool import ExecuteTool
+    from toolcrib.gateway.runs.outcome import Outcome
 
 __all__ = [
     "ApprovalRequired",

@@ -9,7 +9,7 @@ from tests.support import shared
 from toolcrib.catalog import Catalog, Service, Tool, discovery
 from toolcrib.errors import ConflictError, InvalidArgumentsError, ToolcribError
 from toolcrib.listing import Identity, ToolSpec
-from toolcrib.safety.verdict import Verdict
+from toolcrib.policy.verdict import Verdict
 
 
 def tool(connector, name, safety="gated", description="", **spec):

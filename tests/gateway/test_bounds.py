@@ -8,7 +8,8 @@ import pytest
 import toolcrib
 from tests.support import cli_json, mock_server
 from tests.support.desk import connector_toml
-from toolcrib.gateway import approvals, run
+from toolcrib.gateway.approvals import decisions as approvals
+from toolcrib.gateway.runs import run
 
 pytestmark = pytest.mark.anyio
 

@@ -10,7 +10,7 @@ import pytest
 import toolcrib
 from tests.support import cli, cli_json, mock_server
 from tests.support.desk import connector_toml, eventually
-from toolcrib.gateway import scanning
+from toolcrib.gateway.upstreams import scanning
 
 pytestmark = pytest.mark.anyio
 

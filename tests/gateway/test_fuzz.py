@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.support.caps import capped
 from toolcrib.errors import CatalogError, InputError, InvalidArgumentsError
-from toolcrib.gateway import conditions
-from toolcrib.gateway.arguments import Checker
-from toolcrib.gateway.recorded import listing_to_json, read_catalog
+from toolcrib.gateway.calls.arguments import Checker
+from toolcrib.gateway.upstreams.recorded import listing_to_json, read_catalog
+from toolcrib.policy import conditions
 from toolcrib.store.vault import Vault, redacted
 
 KEYS = st.sampled_from(

@@ -6,7 +6,9 @@ import toolcrib
 from tests.support import cli, cli_json, mock_server
 from tests.support.desk import connector_toml
 from tests.support.gateway_client import CALLERS, wire
-from toolcrib.gateway import approvals, history, runs
+from toolcrib.gateway import history
+from toolcrib.gateway.approvals import decisions as approvals
+from toolcrib.gateway.runs import runner as runs
 from toolcrib.store.queries import Filter
 from toolcrib.testing import FakeConnector
 

@@ -10,8 +10,8 @@ import toolcrib.index
 import toolcrib.testing
 from toolcrib.cli.app import toolcrib as root
 from toolcrib.config import model, native
-from toolcrib.gateway.messages import EXECUTE_SCHEMA
-from toolcrib.gateway.scripts import MEMBERS
+from toolcrib.gateway.runs.messages import EXECUTE_SCHEMA
+from toolcrib.gateway.runs.scripts import MEMBERS
 from toolcrib.serve.http.operations import OPERATIONS
 
 CONFIG_TABLES = {

@@ -1,5 +1,5 @@
 from toolcrib.listing import ToolSpec
-from toolcrib.safety import classify
+from toolcrib.policy import classify
 
 
 def tool(name, description="", required=(), hints=None, **properties):

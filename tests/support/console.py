@@ -12,10 +12,11 @@ from anyio.from_thread import start_blocking_portal
 
 from tests.support import TOOLCRIB
 from toolcrib.connectors.functions import as_connector
-from toolcrib.gateway import approvals, runs
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.gateway.callers import Caller, Source
-from toolcrib.gateway.fleet import Member
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.runs import runner as runs
+from toolcrib.gateway.upstreams.fleet import Member
 from toolcrib.home import Home
 from toolcrib.serve.console import console_app, login_link
 from toolcrib.serve.http.server import listen, run_server, url_of

@@ -13,8 +13,8 @@ from starlette.responses import JSONResponse
 from tests.support.desk import Desk, eventually
 from toolcrib.connectors.functions import as_connector
 from toolcrib.gateway.callers import Source
-from toolcrib.gateway.fleet import Member
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.upstreams.fleet import Member
 from toolcrib.home import Home
 from toolcrib.serve.http import serve_http
 from toolcrib.serve.http.server import listen, url_of

@@ -10,7 +10,7 @@ from toolcrib.catalog.model import Service, Tool
 from toolcrib.catalog.names import assign_names, identifier
 from toolcrib.errors import CatalogError, EmptyCatalogError
 from toolcrib.listing import Listing, Problem, ToolSpec
-from toolcrib.safety import classify
+from toolcrib.policy import classify
 
 _SHAPE = 'Give {"servers": [{"name": "files", "tools": [...]}]}, or one such server.'
 

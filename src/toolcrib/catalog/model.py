@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from toolcrib.listing import Identity, Language, Safety, ToolSpec
-from toolcrib.safety.verdict import Verdict
+from toolcrib.policy.verdict import Verdict
 
 
 @dataclass(frozen=True, slots=True)

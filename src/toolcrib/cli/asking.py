@@ -12,7 +12,7 @@ from toolcrib.cli.output import tell
 from toolcrib.cli.session import PERSON
 from toolcrib.cli.showing import warn, write_pending
 from toolcrib.errors import ConflictError
-from toolcrib.gateway import approvals
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.gateway.hub import Hub
 from toolcrib.listing import Json
 from toolcrib.text import printable

@@ -6,7 +6,7 @@ from toolcrib.cli.options import force_option
 from toolcrib.cli.output import json_option, print_json, say
 from toolcrib.cli.session import PERSON, run_with, store_option
 from toolcrib.cli.showing import local_time, write_field, write_pending
-from toolcrib.gateway import approvals
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.commands import spelled
 from toolcrib.listing import Json

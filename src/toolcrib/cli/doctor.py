@@ -12,11 +12,12 @@ from toolcrib.cli.output import json_option, print_json, say
 from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with
 from toolcrib.cli.showing import hanging, write_field
 from toolcrib.config import identity_advice, shown_connector
-from toolcrib.gateway import history, scanning
+from toolcrib.gateway import history
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.views import Section
+from toolcrib.gateway.upstreams import scanning
+from toolcrib.gateway.upstreams.views import Section
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
 

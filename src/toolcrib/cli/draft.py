@@ -11,8 +11,8 @@ from toolcrib.config.model import Config, ConnectorConfig, Rule
 from toolcrib.config.references import Reference
 from toolcrib.config.rendering import changed_fields
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.rules import names_tool
-from toolcrib.gateway.views import Entry, Section, View
+from toolcrib.gateway.upstreams.rules import names_tool
+from toolcrib.gateway.upstreams.views import Entry, Section, View
 from toolcrib.text import printable
 
 _HEADING = """\

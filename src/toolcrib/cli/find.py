@@ -8,10 +8,11 @@ from toolcrib.catalog import DescribeOutput
 from toolcrib.cli.output import json_option, print_json, say, tell
 from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, run_with, settle
 from toolcrib.cli.showing import SAFETY_COLOURS, wrapped
-from toolcrib.gateway import finding, scanning
+from toolcrib.gateway import finding
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.commands import spelled
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.upstreams import scanning
 from toolcrib.listing import LANGUAGES, SAFETY_CLASSES, Json, Safety
 from toolcrib.text import printable
 

@@ -7,7 +7,7 @@ from toolcrib.cli.output import json_option, print_json, say
 from toolcrib.cli.places import hub_with
 from toolcrib.cli.session import PERSON, gateway_options, run_with, settle
 from toolcrib.cli.showing import local_time, write_field
-from toolcrib.gateway import grants
+from toolcrib.gateway.approvals import grants
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.hub import Hub

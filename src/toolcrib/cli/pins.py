@@ -9,9 +9,9 @@ from toolcrib.cli.places import hub_with
 from toolcrib.cli.session import PERSON, gateway_options, list_live, run_with
 from toolcrib.cli.showing import Write, write_diff
 from toolcrib.errors import ConflictError, ToolcribError
-from toolcrib.gateway import scanning
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.upstreams import scanning
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
 

@@ -16,11 +16,12 @@ from toolcrib.cli.output import interactive, json_option, print_json, tell
 from toolcrib.cli.questions import Questions
 from toolcrib.cli.session import PERSON, gateway_options, if_slow, run_with, store_option
 from toolcrib.errors import InputError, ToolcribError
-from toolcrib.gateway import approvals, runs
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.gateway.callers import Channel, Source
 from toolcrib.gateway.commands import store_source
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.origins import hub_of
+from toolcrib.gateway.runs import runner as runs
 from toolcrib.listing import Json
 from toolcrib.text import printable, shorten
 

@@ -13,11 +13,11 @@ from toolcrib.cli.output import json_option, print_json, say, tell
 from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with
 from toolcrib.cli.showing import SAFETY_COLOURS, hanging, warn, wrapped
 from toolcrib.errors import InputError
-from toolcrib.gateway import scanning
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.commands import spelled
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.recorded import read_catalog
+from toolcrib.gateway.upstreams import scanning
+from toolcrib.gateway.upstreams.recorded import read_catalog
 from toolcrib.home import write_atomically
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable

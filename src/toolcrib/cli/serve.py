@@ -16,7 +16,7 @@ from toolcrib.errors import ConfigError, ToolcribError
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.views import View
+from toolcrib.gateway.upstreams.views import View
 from toolcrib.home import Home
 from toolcrib.serve.banner import banner
 from toolcrib.serve.logs import configure_logging

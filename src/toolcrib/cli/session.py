@@ -17,11 +17,11 @@ from toolcrib.cli.options import catalog_option, config_option, profile_option
 from toolcrib.cli.output import tell
 from toolcrib.cli.showing import warn
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway import scanning
 from toolcrib.gateway.callers import Caller, Source
 from toolcrib.gateway.commands import spelled
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.links import Link
+from toolcrib.gateway.upstreams import scanning
+from toolcrib.gateway.upstreams.links import Link
 from toolcrib.home import Home
 from toolcrib.text import printable, shorten
 

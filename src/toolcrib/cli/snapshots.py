@@ -11,13 +11,13 @@ from toolcrib.cli.showing import write_diff
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.errors import InputError
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.inventory import Inventory
-from toolcrib.gateway.recorded import catalog_to_json, listing_from_json, listing_to_json, read_catalog
-from toolcrib.gateway.rules import apply_rules
-from toolcrib.gateway.views import Section, View
+from toolcrib.gateway.upstreams.inventory import Inventory
+from toolcrib.gateway.upstreams.recorded import catalog_to_json, listing_from_json, listing_to_json, read_catalog
+from toolcrib.gateway.upstreams.rules import apply_rules
+from toolcrib.gateway.upstreams.views import Section, View
 from toolcrib.home import write_atomically
 from toolcrib.listing import Json, Listing
-from toolcrib.safety import changed_definition
+from toolcrib.policy import changed_definition
 from toolcrib.store.vault import redacted
 from toolcrib.text import printable
 

@@ -13,7 +13,7 @@ from toolcrib.cli.showing import exact, wrapped
 from toolcrib.errors import NotFoundError
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.snippets import remove_snippet, save_snippet
+from toolcrib.gateway.runs.snippets import remove_snippet, save_snippet
 
 
 @click.group("snippet")

@@ -6,12 +6,12 @@ from typing import Any
 
 from toolcrib.catalog import DescribeOutput, SearchOutput
 from toolcrib.errors import StoreError, UnknownTargetError
-from toolcrib.gateway import memory
 from toolcrib.gateway.callers import Caller
+from toolcrib.gateway.calls.dispatch import connected, patience_for
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.links import STALE_SECONDS
-from toolcrib.gateway.sending import connected, patience_for
-from toolcrib.gateway.views import View
+from toolcrib.gateway.upstreams import memory
+from toolcrib.gateway.upstreams.links import STALE_SECONDS
+from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Safety
 
 

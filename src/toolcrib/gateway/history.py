@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from toolcrib import safety
+from toolcrib import policy as safety
 from toolcrib.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub

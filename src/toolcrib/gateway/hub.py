@@ -15,20 +15,20 @@ from toolcrib.connectors import build_connector
 from toolcrib.connectors.base import Connector
 from toolcrib.errors import StoreError, ToolcribError
 from toolcrib.gateway.callers import Caller, Source
-from toolcrib.gateway.fleet import Fleet, Member
-from toolcrib.gateway.learning import Shapes
-from toolcrib.gateway.links import Surroundings
 from toolcrib.gateway.observing import Observer
-from toolcrib.gateway.recorded import RecordedConnector, read_catalog
-from toolcrib.gateway.recorder import Recorder
-from toolcrib.gateway.tasks import Tasks
-from toolcrib.gateway.views import View
+from toolcrib.gateway.runs.recorder import Recorder
+from toolcrib.gateway.upstreams.fleet import Fleet, Member
+from toolcrib.gateway.upstreams.links import Surroundings
+from toolcrib.gateway.upstreams.recorded import RecordedConnector, read_catalog
+from toolcrib.gateway.upstreams.shapes import Shapes
+from toolcrib.gateway.upstreams.views import View
 from toolcrib.home import Home
 from toolcrib.listing import Json, Language, Listing
 from toolcrib.sandbox import create_sandbox
 from toolcrib.sandbox.base import Sandbox
 from toolcrib.store import Store, settings, snippets
 from toolcrib.store.vault import Vault
+from toolcrib.tasks import Tasks
 
 log = logging.getLogger(__name__)
 

@@ -10,14 +10,17 @@ from typing import Any
 from toolcrib.catalog import Catalog, DescribeOutput, SearchOutput, Tool, discovery
 from toolcrib.connectors.functions import as_connector
 from toolcrib.errors import ConnectorError, EmptyCatalogError
-from toolcrib.gateway import approvals, finding, runs, scanning
-from toolcrib.gateway.approvals import Scope
+from toolcrib.gateway import finding
+from toolcrib.gateway.approvals import decisions as approvals
+from toolcrib.gateway.approvals.decisions import Scope
 from toolcrib.gateway.callers import Caller, Source
-from toolcrib.gateway.door import ExecuteTool, execute_tool
-from toolcrib.gateway.fleet import Member
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.outcome import Outcome
+from toolcrib.gateway.runs import runner as runs
+from toolcrib.gateway.runs.execute_tool import ExecuteTool, execute_tool
+from toolcrib.gateway.runs.outcome import Outcome
 from toolcrib.gateway.undo import undo
+from toolcrib.gateway.upstreams import scanning
+from toolcrib.gateway.upstreams.fleet import Member
 from toolcrib.home import Home
 from toolcrib.listing import Json, Language, Safety
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from toolcrib.errors import ConflictError
 from toolcrib.gateway.callers import Source
-from toolcrib.gateway.fingerprints import require_same
 from toolcrib.gateway.history import locate
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.views import View
+from toolcrib.gateway.upstreams.fingerprints import require_same
+from toolcrib.gateway.upstreams.views import View
 from toolcrib.store.records import CallRecord, RunRecord
 from toolcrib.store.vault import REDACTED, redacted
 

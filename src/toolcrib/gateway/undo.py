@@ -4,18 +4,18 @@ import contextlib
 import itertools
 import time
 
-from toolcrib import safety
+from toolcrib import policy as safety
 from toolcrib.errors import ConflictError, OutcomeUnknownError, ToolcribError
 from toolcrib.gateway import history
-from toolcrib.gateway.asks import Ask, find_entry
 from toolcrib.gateway.callers import NO_CHANNEL, Caller
-from toolcrib.gateway.calls import call_tool
+from toolcrib.gateway.calls.asks import Ask, find_entry
+from toolcrib.gateway.calls.call import call_tool
+from toolcrib.gateway.calls.dispatch import patience_for
+from toolcrib.gateway.calls.snapshots import StateReader
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.origins import require_same_connector
-from toolcrib.gateway.run import Run
-from toolcrib.gateway.sending import patience_for
-from toolcrib.gateway.state import StateReader
-from toolcrib.gateway.views import Entry
+from toolcrib.gateway.runs.run import Run
+from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
 from toolcrib.store import journal, queries
 from toolcrib.store.records import CallRecord

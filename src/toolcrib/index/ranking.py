@@ -11,7 +11,7 @@ from toolcrib.catalog.words import runs, stem, words_of
 from toolcrib.index.entry import Entry
 from toolcrib.index.reader import bundled_index
 from toolcrib.listing import Json, ToolSpec
-from toolcrib.safety.verdict import Verdict
+from toolcrib.policy.verdict import Verdict
 
 _OPERATIONS_NAMED = 10
 _LEAST_COVERAGE = 0.5

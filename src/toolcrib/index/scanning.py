@@ -16,8 +16,8 @@ from toolcrib.index.format import MAX_OPERATIONS
 from toolcrib.index.installers.base import Program
 from toolcrib.index.spelling import first_sentence, one_line, slug
 from toolcrib.listing import Json, Listing
-from toolcrib.safety import classify
-from toolcrib.safety.verdict import Verdict
+from toolcrib.policy import classify
+from toolcrib.policy.verdict import Verdict
 
 SCAN_SECONDS = 120
 

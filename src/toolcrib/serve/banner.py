@@ -7,8 +7,8 @@ from toolcrib import __version__
 from toolcrib.config.model import DEFAULT_REVIEWER_ROLE
 from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.scanning import report
-from toolcrib.gateway.views import View
+from toolcrib.gateway.upstreams.scanning import report
+from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable, shorten
 

@@ -16,7 +16,7 @@ from toolcrib.catalog import Tool
 from toolcrib.errors import ToolcribError
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.observing import Observer
-from toolcrib.gateway.run import Paused
+from toolcrib.gateway.runs.run import Paused
 from toolcrib.store.records import RunRecord
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.support import node_file
 from tests.support.console import OPERATOR, serving
 from tests.support.desk import TEXT, takes
-from toolcrib.gateway import approvals
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.listing import Identity
 from toolcrib.testing import FakeConnector
 

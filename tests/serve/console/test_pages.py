@@ -7,7 +7,8 @@ from tests.support import mock_server
 from tests.support.console import OPERATOR, serving, text_of
 from tests.support.desk import TEXT, connector_toml, takes
 from toolcrib.errors import OutcomeUnknownError
-from toolcrib.gateway import grants, scanning
+from toolcrib.gateway.approvals import grants
+from toolcrib.gateway.upstreams import scanning
 from toolcrib.testing import FakeConnector
 
 

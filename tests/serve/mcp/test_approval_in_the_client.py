@@ -6,7 +6,8 @@ import pytest
 
 from tests.support import mock_server
 from tests.support.gateway_client import CALLERS, ERAS, Person, execute, served, write_config
-from toolcrib.gateway import approvals, history
+from toolcrib.gateway import history
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.serve.mcp.approval import MAX_QUESTION_CHARS
 
 pytestmark = pytest.mark.anyio

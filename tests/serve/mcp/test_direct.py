@@ -9,7 +9,7 @@ from mcp import MCPError
 from tests.support import mock_server
 from tests.support.gateway_client import CALLERS, ERAS, Person, served, write_config
 from tests.support.upstream import eventually, tool
-from toolcrib.gateway import approvals
+from toolcrib.gateway.approvals import decisions as approvals
 
 pytestmark = pytest.mark.anyio
 both_eras = pytest.mark.parametrize("era", ERAS)

@@ -10,9 +10,11 @@ from starlette.responses import Response
 
 from toolcrib.catalog import discovery
 from toolcrib.errors import ApprovalRequired, InputError, InvalidArgumentsError, ToolcribError
-from toolcrib.gateway import approvals, finding, history, runs
+from toolcrib.gateway import finding, history
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.gateway.callers import Caller, Channel
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.runs import runner as runs
 from toolcrib.gateway.undo import undo
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.serve.http.replies import error_reply, json_reply

@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator
 
 from toolcrib.config import expand
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway import approvals
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.tasks import Tasks
 from toolcrib.listing import Json
+from toolcrib.tasks import Tasks
 from toolcrib.text import counted
 
 log = logging.getLogger(__name__)

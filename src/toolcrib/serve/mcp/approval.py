@@ -7,11 +7,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway import approvals
+from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.gateway.callers import Caller, Channel
-from toolcrib.gateway.door import answer_execute
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs import Ending
+from toolcrib.gateway.runs.execute_tool import answer_execute
+from toolcrib.gateway.runs.runner import Ending
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.conversations import Conversation
 from toolcrib.serve.mcp.request import UNANSWERED, Request

@@ -13,9 +13,9 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
 
 from toolcrib.gateway.callers import Channel
-from toolcrib.gateway.tasks import Tasks
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.request import Request
+from toolcrib.tasks import Tasks
 
 ANSWER_SECONDS = 600
 MAX_OPEN_QUESTIONS = 32

@@ -14,13 +14,13 @@ from toolcrib import __version__
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.gateway import finding
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.tasks import Tasks
-from toolcrib.gateway.views import View
+from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.http import Endpoint, http_caller
 from toolcrib.serve.mcp.methods import Methods
 from toolcrib.serve.mcp.stdio import StdioClient
 from toolcrib.serve.mcp.surfaces import SURFACES
+from toolcrib.tasks import Tasks
 
 log = logging.getLogger(__name__)
 

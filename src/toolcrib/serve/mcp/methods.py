@@ -19,7 +19,7 @@ from toolcrib import __version__
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs import Ending
+from toolcrib.gateway.runs.runner import Ending
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.approval import Approver
 from toolcrib.serve.mcp.conversations import Conversation, Conversations

@@ -11,9 +11,9 @@ from mcp.shared.subscriptions import PromptsListChanged, ResourcesListChanged, S
 from toolcrib.errors import ConfigError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.tasks import Tasks
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.surfaces import Surface
+from toolcrib.tasks import Tasks
 
 # Servers that start together give one notice.
 _GATHERING_SECONDS = 0.1

@@ -10,9 +10,9 @@ from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND
 from toolcrib.catalog.names import assign_names
 from toolcrib.connectors.base import CallContext
 from toolcrib.errors import ToolcribError
+from toolcrib.gateway.calls.dispatch import Clock, connected, patience_for
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.sending import Clock, connected, patience_for
-from toolcrib.gateway.views import Section, View
+from toolcrib.gateway.upstreams.views import Section, View
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.conversations import Conversation
 from toolcrib.serve.mcp.names import exposed_name

@@ -10,15 +10,15 @@ from mcp_types import INVALID_PARAMS
 from toolcrib.catalog.model import Tool
 from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import ToolcribError, UnknownTargetError
-from toolcrib.gateway import runs
 from toolcrib.gateway.callers import Channel
-from toolcrib.gateway.door import answer_execute, refusal
-from toolcrib.gateway.failures import FailedResult
+from toolcrib.gateway.calls.failures import FailedResult
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.messages import EXECUTE_SCHEMA, execute_description
-from toolcrib.gateway.outcome import Outcome
-from toolcrib.gateway.runs import Ending
-from toolcrib.gateway.views import View
+from toolcrib.gateway.runs import runner as runs
+from toolcrib.gateway.runs.execute_tool import answer_execute, refusal
+from toolcrib.gateway.runs.messages import EXECUTE_SCHEMA, execute_description
+from toolcrib.gateway.runs.outcome import Outcome
+from toolcrib.gateway.runs.runner import Ending
+from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.definitions import exposed
 from toolcrib.serve.mcp.names import SEPARATOR

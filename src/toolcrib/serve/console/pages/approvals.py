@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from starlette.responses import JSONResponse, Response
 
 from toolcrib.errors import ConflictError, InputError, NotFoundError, ToolcribError
-from toolcrib.gateway import approvals, history, runs
-from toolcrib.gateway.approvals import Scope
+from toolcrib.gateway import history
+from toolcrib.gateway.approvals import decisions as approvals
+from toolcrib.gateway.approvals.decisions import Scope
+from toolcrib.gateway.runs import runner as runs
 from toolcrib.listing import Json
 from toolcrib.serve.console.rendering import whole_json
 from toolcrib.serve.console.visits import Visit, redirect

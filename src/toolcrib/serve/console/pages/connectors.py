@@ -9,9 +9,10 @@ from starlette.responses import Response
 
 from toolcrib.config import identity_advice
 from toolcrib.errors import ConflictError, InputError, ToolcribError
-from toolcrib.gateway import grants, scanning
-from toolcrib.gateway.links import Link
-from toolcrib.gateway.views import Section, View
+from toolcrib.gateway.approvals import grants
+from toolcrib.gateway.upstreams import scanning
+from toolcrib.gateway.upstreams.links import Link
+from toolcrib.gateway.upstreams.views import Section, View
 from toolcrib.listing import Json
 from toolcrib.serve.console.visits import Visit, redirect
 from toolcrib.text import timestamp

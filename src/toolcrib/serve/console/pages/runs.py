@@ -3,7 +3,9 @@
 from starlette.responses import JSONResponse, Response
 
 from toolcrib.errors import InputError, ToolcribError
-from toolcrib.gateway import approvals, history, runs
+from toolcrib.gateway import history
+from toolcrib.gateway.approvals import decisions as approvals
+from toolcrib.gateway.runs import runner as runs
 from toolcrib.gateway.undo import undo as undo_writes
 from toolcrib.listing import Json
 from toolcrib.sandbox import installed_languages

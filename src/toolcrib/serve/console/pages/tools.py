@@ -15,7 +15,8 @@ from toolcrib.catalog.search import MAX_SUMMARY
 from toolcrib.catalog.words import first_sentence
 from toolcrib.config import identity_advice
 from toolcrib.errors import InvalidArgumentsError, ToolcribError
-from toolcrib.gateway import finding, runs
+from toolcrib.gateway import finding
+from toolcrib.gateway.runs import runner as runs
 from toolcrib.listing import SAFETY_CLASSES
 from toolcrib.serve.console import forms
 from toolcrib.serve.console.pages.runs import to_run

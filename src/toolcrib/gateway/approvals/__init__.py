@@ -1,0 +1,1 @@
+"""What people decide: on the calls that wait, and ahead of time."""

@@ -1,0 +1,96 @@
+"""Reading the state that a write is about to change."""
+
+import asyncio
+import contextlib
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from toolcrib.errors import ForbiddenError
+from toolcrib.gateway.calls.dispatch import Patience, send
+from toolcrib.gateway.runs.run import Run, canonical
+from toolcrib.gateway.upstreams.views import Entry
+from toolcrib.listing import Json
+from toolcrib.policy import NotUndoable, capture, changes, preview
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    saved: Json | None = None
+    """Enough to undo the call."""
+    doubt: str | None = None
+    """Why there is not, for a tool that is undoable as a rule."""
+
+
+class StateReader:
+    """Reads on behalf of one write, through the same gate: only tools that are classed as reads.
+
+    It holds what it first read until it is closed, so that two writes to one thing cannot both save the same
+    earlier state.
+    """
+
+    def __init__(self, run: Run, entry: Entry, patience: Patience) -> None:
+        self._run = run
+        self._entry = entry
+        self._patience = patience
+        self._held: str | None = None
+
+    async def __call__(self, method: str, arguments: Json) -> Json:
+        section = self._entry.section
+        reader = section.entry(method) if method in section.ruled else None
+        if reader is None or reader.tool.safety != "read" or writing_arguments(reader, arguments):
+            raise NotUndoable(f"its reader {method} is missing, or is not classed as a read")
+        if reader.missing_identities:
+            raise NotUndoable(f"its reader {method} needs the identity {reader.missing_identities[0]}")
+        if self._held is None:
+            await self._hold(canonical([section.link.fingerprint, method, _loosely(arguments)]))
+        return await send(
+            self._run, reader, reader.checker.check(arguments), self._patience, is_read=True, nested=_alone
+        )
+
+    async def earlier(self, arguments: Json) -> Earlier:
+        plan = self._entry.tool.verdict.undo
+        if plan is None or not self._entry.policy.restorable:
+            return Earlier()
+        try:
+            return Earlier(await capture(plan, arguments, self))
+        except NotUndoable as error:
+            return Earlier(doubt=self._run.hub.vault.scrub(error.message))
+
+    async def shown(self, arguments: Json) -> Json:
+        """What a person is shown beside the arguments, and what is compared before an approved call is sent."""
+        plan = self._entry.tool.verdict.undo
+        state = await preview(plan, arguments, self) if plan else None
+        return {"state": state, "changes": changes(plan, arguments, state) if plan and state is not None else []}
+
+    def close(self) -> None:
+        if self._held is not None:
+            self._run.hub.entity_locks.pop(self._held).set_result(None)
+            self._held = None
+
+    async def _hold(self, thing: str) -> None:
+        locks = self._run.hub.entity_locks
+        # Bounded, since a Python tool may write to the very thing that its own call holds.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(self._patience.seconds):
+                while thing in locks:
+                    await asyncio.shield(locks[thing])
+        if thing in locks:
+            raise NotUndoable("another call is still changing the same thing")
+        locks[thing], self._held = asyncio.get_running_loop().create_future(), thing
+
+
+def _loosely(arguments: Json) -> Json:
+    """One file may be named by a relative and an absolute path. Taking two things for one only costs a short wait."""
+    return {
+        name: re.split(r"[/\\]", value.rstrip("/\\"))[-1].casefold() if isinstance(value, str) else value
+        for name, value in arguments.items()
+    }
+
+
+def writing_arguments(entry: Entry, arguments: Json) -> list[str]:
+    return [name for name in entry.tool.verdict.gated_arguments if arguments.get(name) not in (None, False, "")]
+
+
+async def _alone(name: str, given: Json) -> Any:
+    raise ForbiddenError("A tool that is reading the earlier state for a write cannot call other tools.")

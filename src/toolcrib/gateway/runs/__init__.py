@@ -1,0 +1,1 @@
+"""Runs: starting, recording, pausing and replaying them."""

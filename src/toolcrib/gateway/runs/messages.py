@@ -1,0 +1,116 @@
+"""What the gateway tells the model."""
+
+import json
+from collections.abc import Sequence
+
+from toolcrib.gateway.commands import spelled, store_source
+from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url, running_console
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.upstreams.views import Section, View
+from toolcrib.listing import Json, Language
+from toolcrib.sandbox import GAPS, installed_languages
+from toolcrib.text import counted, printable, shorten
+
+MAX_DESCRIPTION_BYTES = 4_000
+_RESERVED_BYTES = 100
+
+EXECUTE_SCHEMA: Json = {
+    "type": "object",
+    "properties": {
+        "code": {"type": "string", "description": "The script."},
+        "language": {"type": "string", "enum": ["python", "javascript"]},
+        "resume": {"type": "string", "description": "The runId of a paused run, in place of code."},
+        "rollback": {"type": "boolean", "description": "Undo the run's writes if it fails or is denied."},
+    },
+}
+
+_EXAMPLES: dict[Language, str] = {
+    "python": """\
+hits = await codemode.search("what you want to do", limit=5)  # {"results": [{"path", "description", "safety"}]}
+docs = await codemode.describe(hits["results"][0]["path"])  # {"types"}: arguments and result; or describe a connector
+value = await connector.tool({"name": "value"})  # asyncio.gather runs calls in parallel""",
+    "javascript": """\
+const hits = await codemode.search("what you want to do", {limit: 5}); // {results: [{path, description, safety}]}
+const docs = await codemode.describe(hits.results[0].path); // {types}: arguments and result; or describe a connector
+const value = await connector.tool({name: "value"}); // Promise.all runs calls in parallel""",
+}
+BINDINGS = """\
+Await each of these. In JavaScript, pass the optional arguments of search and describe as an object.
+codemode.search(query, limit=10, connector=None, safety=None): find tools and snippets
+codemode.describe(path, language=None): the declaration of a tool, a connector or a snippet
+codemode.call(path, arguments): call a tool by its path
+codemode.run(name, input): run a snippet
+codemode.result(runId): the whole result of an earlier run
+codemode.undo(id): put back one of an outcome's `writes`, or all of a run's
+codemode.discover_tools({}): list the tools"""
+_NAMES: dict[Language, str] = {"python": "Python", "javascript": "JavaScript"}
+
+
+def execute_description(hub: Hub, view: View) -> str:
+    language = hub.config.language
+    others = [each for each in installed_languages() if each != language]
+    lines = [
+        f"Run a {_NAMES[language]} script that finds and calls the tools of the connectors below. "
+        "Search, read the declaration, then call:",
+        _EXAMPLES[language],
+        "The last expression or a `return` is the result, and printed text comes back too. Variables do not carry over "
+        "between scripts. A call gives the tool's value, with JSON already parsed. Return only what you need.",
+        GAPS[language],
+        *(f'With "language": "{each}": {GAPS[each]}' for each in others),
+        "Reads run at once, and so do writes that can be undone (`codemode.undo(id)`, with an id from `writes`). Any "
+        'other call pauses the run: tell the person what waits, then send {"resume": runId}. Never send the script '
+        "again; nothing is repeated.",
+    ]
+    if view.snippets:
+        lines.append("Search also finds saved snippets; run one with `codemode.run(name, input)`.")
+    text = "\n".join(lines)
+    room = MAX_DESCRIPTION_BYTES - _RESERVED_BYTES - len(json.dumps(text)) - len(json.dumps(EXECUTE_SCHEMA))
+    return f"{text}\n{_connectors(list(view.sections.values()), room)}"
+
+
+def _connectors(sections: Sequence[Section], room: int) -> str:
+    """With as much about each as there is room for."""
+    if not sections:
+        return "There are no connectors yet. The person can add some with `toolcrib init` or `toolcrib add`."
+    for hint_chars in (160, 60, 0):
+        text = "Connectors:\n" + "\n".join(f"- {_summary(section, hint_chars)}" for section in sections)
+        if len(json.dumps(text)) <= room:
+            return text
+    names: list[str] = []
+    for section in sections:
+        room -= len(section.namespace) + 2
+        if room < _RESERVED_BYTES:
+            names.append(f"and {len(sections) - len(names)} more (see codemode.discover_tools)")
+            break
+        names.append(section.namespace)
+    return f"Connectors: {', '.join(names)}"
+
+
+def _summary(section: Section, hint_chars: int) -> str:
+    link = section.link
+    if section.inventory is None:
+        if link.error is None:  # Still starting. Clients keep this text, so it says nothing that will soon be false.
+            return section.namespace
+        why = f": {_one_line(link.error.message, hint_chars)}" if hint_chars else ""
+        return f"{section.namespace} (unavailable){why}"
+    about = link.config.description or section.inventory.listing.instructions
+    hint = f": {_one_line(about, hint_chars)}" if about and hint_chars else ""
+    return f"{section.namespace} ({counted(section.tool_count, 'tool')}{', unavailable' if link.error else ''}){hint}"
+
+
+def _one_line(text: str, chars: int) -> str:
+    return shorten(printable(" ".join(text[: 4 * chars].split())), chars)
+
+
+def pause_message(hub: Hub, run_id: str, pending: Sequence[Json]) -> str:
+    source = store_source(hub)
+    approve, deny = spelled(source, "approve", run_id), spelled(source, "deny", run_id)
+    if url := hub.console_url or running_console(hub):
+        where = f"in the console at {url}/approvals"
+    else:
+        where = f"at {loopback_url(DEFAULT_PORT)}/approvals (`{spelled(source, 'console')}` starts it and logs them in)"
+    return (
+        f"Waiting for approval, not yet run: {counted(len(pending), 'call')}. Tell the person what would happen, and "
+        f"ask them to decide {where} or with `{approve}` or `{deny}`. Do not decide "
+        f'for them. Then go on with {{"resume": "{run_id}"}}; earlier calls are not repeated.'
+    )

@@ -1,0 +1,73 @@
+"""Faults that can be seen in a script's source end it before any of its calls is made."""
+
+import contextlib
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from toolcrib.catalog.suggest import nearest_names
+from toolcrib.errors import ConnectorError, InvalidArgumentsError, ToolcribError, UnknownTargetError
+from toolcrib.gateway.calls.arguments import plain_copy
+from toolcrib.gateway.calls.dispatch import connected, patience_for
+from toolcrib.gateway.runs.run import Run
+from toolcrib.listing import Json
+from toolcrib.sandbox.base import StaticCall
+
+
+def tool_arguments(name: str, args: Sequence[Any], kwargs: Json) -> Any:
+    """A script passes one object, keyword arguments, or both."""
+    if len(args) > 1 or (args and kwargs and not isinstance(args[0], dict)):
+        raise InvalidArgumentsError(f'{name} takes one object of named arguments, as in {name}({{"name": value}}).')
+    if not args:
+        return kwargs
+    return {**args[0], **kwargs} if kwargs else args[0]
+
+
+def unknown_binding(member: str, known: Collection[str]) -> UnknownTargetError:
+    near = nearest_names(member, known)
+    advice = f"Did you mean codemode.{near[0]}?" if near else f"It has {', '.join(known)}."
+    return UnknownTargetError(f"There is no codemode.{member}. {advice}", suggestions=near)
+
+
+async def precheck(run: Run, calls: Sequence[StaticCall], bindings: Collection[str]) -> None:
+    for call in calls:
+        try:
+            await _check(run, call, bindings)
+        except ToolcribError as error:
+            error.details["line"] = call.line
+            raise
+
+
+async def _check(run: Run, call: StaticCall, bindings: Collection[str]) -> None:
+    namespace, _, member = call.name.partition(".")
+    target, args = call.name, call.args
+    if namespace == "codemode":
+        if member not in bindings:
+            raise unknown_binding(member, bindings)
+        if member != "call" or not args or not isinstance(args[0], str):
+            return None
+        target, args = args[0], args[1:]
+    parts = run.view.split(target)
+    if call.guarded and (parts or namespace == "codemode"):
+        return None
+    if parts is None:
+        await run.hub.fleet.settle()
+    elif not parts[0].link.live:
+        # A saved listing may be out of date, so only the server itself can prove the call wrong.
+        with contextlib.suppress(UnknownTargetError, InvalidArgumentsError):
+            return _check_against_listing(run, target, args, call.kwargs)
+        try:
+            await connected(parts[0].link, patience_for(parts[0].link, run.hub.limits.call_seconds))
+        except ConnectorError as error:
+            raise ConnectorError(error.message) from None  # A copy, as the link keeps its own and this gains a line.
+    try:
+        _check_against_listing(run, target, args, call.kwargs)
+    except UnknownTargetError:
+        if parts:
+            parts[0].link.refresh_if_older(5)
+        raise
+
+
+def _check_against_listing(run: Run, target: str, args: Sequence[Any] | None, kwargs: Json) -> None:
+    entry = run.view.entry(target)
+    if args is not None:
+        entry.checker.check(plain_copy(entry.tool.path, tool_arguments(target, args, kwargs)))

@@ -1,0 +1,243 @@
+"""A run while this process holds it: its calls, its recorded steps, and what of them is still to be stored."""
+
+import asyncio
+import hashlib
+import json
+import os
+import time
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from toolcrib.errors import LimitError, StoreError, ToolcribError
+from toolcrib.gateway.callers import Caller, Channel
+from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.upstreams.views import Entry, View
+from toolcrib.listing import Json, Safety
+from toolcrib.sandbox.base import Reply, Request
+from toolcrib.store.records import OPEN_RUNS, Batch, CallRecord, CallState, RunKind, RunRecord, new_id
+from toolcrib.tasks import Tasks
+from toolcrib.text import printable
+
+MAX_HELD_CHARS = 512 * 1024 * 1024
+"""Of all the arguments and results of one run, which are held in memory in case it pauses."""
+
+
+class Paused(BaseException):
+    """This request waits for a person. Not an `Exception`, so that no handler on the way up takes it for a failure."""
+
+
+class RunEnded(ToolcribError):
+    """Ends the whole run: a script cannot catch it."""
+
+
+def diverged(what: str) -> RunEnded:
+    return RunEnded(
+        f"On resuming, {what} differs from the record, so the run ended and nothing more was sent. Start a new run.",
+        code="replay_diverged",
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One turn of a script: the clock that it saw, and the replies that it was given, in their order."""
+
+    scope: str
+    now: float
+    replies: Sequence[Reply]
+    asked: Sequence[Request] | str
+    """The requests that were answered or, read back from the store, their digest."""
+
+    def to_json(self) -> Json:
+        replies = [[reply.id, reply.value, reply.error] for reply in self.replies]
+        return {"scope": self.scope, "now": self.now, "replies": replies, "asked": digest_of(self.asked)}
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        return cls(stored["scope"], stored["now"], [Reply(*reply) for reply in stored["replies"]], stored["asked"])
+
+
+def digest_of(asked: Sequence[Request] | str) -> str:
+    if isinstance(asked, str):
+        return asked
+    return hashlib.sha256(canonical([[each.name, each.args, each.kwargs] for each in asked]).encode()).hexdigest()
+
+
+def canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+class Run:
+    def __init__(self, hub: Hub, caller: Caller, channel: Channel, record: RunRecord, details: Json) -> None:
+        self.hub = hub
+        self.caller = caller
+        self.channel = channel
+        self.record = record
+        self.details = details
+        """The run's payload: its code or call, seed, source and outcome."""
+        self.calls: dict[str, CallRecord] = {}
+        """By key; of several, the latest."""
+        self.tasks = Tasks()
+        self.resumed = False
+        self.overruled = False
+        """A person accepted that its connectors have changed."""
+        self.tape: dict[str, deque[Step]] = defaultdict(deque)
+        """By scope, the recorded steps that are still to be replayed."""
+        self._holder = str(record.holder)
+        self._call_details: dict[str, Json] = {}
+        self._dirty: dict[str, CallRecord] = {}
+        self._steps: list[Step] = []
+        self._stored_steps = self._numbered = self._requests = self._held_chars = 0
+        self._in_store = False
+        self._storing = asyncio.Lock()
+
+    @classmethod
+    def begin(cls, hub: Hub, caller: Caller, channel: Channel, kind: RunKind, **details: Any) -> Self:
+        source = hub.source
+        places = {"config": str(hub.config.path or ""), "directory": str(source.directory)}
+        record = RunRecord(
+            id=new_id("run"),
+            kind=kind,
+            caller=caller.name,
+            config=printable(places["config"]) or None,
+            profile=source.profile,
+            directory=printable(places["directory"]),
+            holder=hub.recorder.new_holder(),
+        )
+        origin = {
+            # A file's name need not be text, and a column takes nothing else.
+            **{name: place for name, place in places.items() if place != printable(place)},
+            "target": source.target,
+            "bare": source.bare,
+            "embedded": [member.config.name for member in hub.embedded],
+            "callerProfile": caller.profile,
+        }
+        details |= {name: value for name, value in origin.items() if value}
+        return cls(hub, caller, channel, record, {"seed": int.from_bytes(os.urandom(6)), **details})
+
+    def restore(self, calls: Sequence[CallRecord], steps: Sequence[str]) -> None:
+        self._in_store = self.resumed = True
+        self._numbered, self._stored_steps = len(calls), len(steps)
+        self.calls = {call.key: call for call in calls}
+        for sealed in steps:
+            step = Step.from_json(self.hub.vault.unseal(sealed))
+            self.tape[step.scope].append(step)
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+    @property
+    def view(self) -> View:
+        return self.hub.view(self.caller)
+
+    def count_requests(self, count: int) -> None:
+        self._requests += count
+        if self._requests > (limit := self.hub.limits.calls_per_run):
+            raise RunEnded(
+                f"The run passed the limit of {limit:,} calls. Split the work over several runs.", code=LimitError.code
+            )
+
+    def count_held(self, chars: int) -> None:
+        self._held_chars += chars
+        if self._held_chars > MAX_HELD_CHARS:
+            raise RunEnded(
+                f"The run's arguments and results passed the limit of {MAX_HELD_CHARS:,} characters. Split it up.",
+                code=LimitError.code,
+            )
+
+    def add_step(self, step: Step) -> None:
+        self._steps.append(step)
+
+    def add_call(self, key: str, entry: Entry, safety: Safety, state: CallState, line: int | None) -> CallRecord:
+        call = self.calls[key] = CallRecord(
+            id=new_id("call"),
+            run_id=self.id,
+            number=self._numbered,
+            key=key,
+            path=entry.tool.path,
+            connector=printable(entry.tool.connector),
+            fingerprint=entry.link.fingerprint,
+            safety=safety,
+            state=state,
+            line=line,
+        )
+        self._numbered += 1
+        self._call_details[call.id] = {"method": entry.tool.method}
+        if entry.has_hidden_reader:
+            self._call_details[call.id]["hiddenReader"] = True
+        return call
+
+    def details_of(self, call: CallRecord) -> Json:
+        if call.id not in self._call_details:
+            self._call_details[call.id] = self.hub.vault.unseal(call.payload or "{}")
+        return self._call_details[call.id]
+
+    def update(self, call: CallRecord, state: CallState, **details: Any) -> None:
+        """Sealed at once, since whoever gets a result may change it."""
+        payload = self.details_of(call)
+        payload |= details
+        call.state, call.payload = state, self.hub.vault.seal(payload)
+        if state in ("done", "failed", "unknown"):
+            call.ended = time.time()
+        self._dirty[call.id] = call
+
+    async def commit(self) -> None:
+        async with self._storing:
+            await self._store()
+
+    async def start(self, call: CallRecord, **details: Any) -> None:
+        """Store a call as running, durably. Only once this returns may it be sent."""
+        async with self._storing:
+            waiting, call.started = call.state, time.time()
+            self.update(call, "running", **details)
+            try:
+                await self._store(starting=call.id)
+            except BaseException as error:
+                if self.resumed and isinstance(error, StoreError):  # It keeps its approval for the next resume.
+                    call.state = waiting
+                    del self._dirty[call.id]
+                    raise
+                cause = error.to_dict() if isinstance(error, ToolcribError) else {"code": "cancelled"}
+                self.update(call, "failed", error={**cause, "sent": False})
+                raise
+
+    async def release(self, *, durably: bool) -> None:
+        """Store the run as it was left. One that only read and is over does not wait for the disk."""
+        self.record.holder = None
+        if durably or self._in_store:
+            try:
+                await self.commit()
+            except StoreError:
+                if self.record.status == "paused":
+                    raise
+            except asyncio.CancelledError:  # Or it would stay held for as long as this process lives.
+                self.hub.recorder.later(self._batch())
+                raise
+            else:
+                self.hub.recorder.release(self._holder)
+                return
+        self.hub.recorder.later(self._batch())
+
+    async def _store(self, starting: str | None = None) -> None:
+        self._in_store = True
+        dirty, batch = self._dirty, self._batch()
+        self._dirty = {}
+        try:
+            await self.hub.recorder.commit(batch, starting=starting)
+        except BaseException:
+            self._dirty = dirty | self._dirty
+            raise
+        self._stored_steps += len(batch.steps)
+        del self._steps[: len(batch.steps)]
+
+    def _batch(self) -> Batch:
+        seal = self.hub.vault.seal
+        self.record.payload = seal(self.details)
+        steps = [
+            {"run_id": self.id, "number": number, "payload": seal(step.to_json())}
+            for number, step in enumerate(self._steps if self.record.status in OPEN_RUNS else (), self._stored_steps)
+        ]
+        calls = [dict(vars(call)) for call in self._dirty.values()]
+        return Batch(self._holder, dict(vars(self.record)), calls, steps, first=not self._in_store)

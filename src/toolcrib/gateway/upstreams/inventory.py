@@ -1,0 +1,114 @@
+"""One connector's tools as last listed: their inferred classes and names, and what changed since they were pinned."""
+
+import contextlib
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from sqlalchemy import Connection
+
+from toolcrib.catalog.names import assign_names
+from toolcrib.config.model import ConnectorConfig
+from toolcrib.errors import ConflictError
+from toolcrib.gateway.upstreams.pins import Changes, Pins
+from toolcrib.gateway.upstreams.recorded import listing_from_json, listing_to_json, pooled, unpooled
+from toolcrib.listing import Json, Listing, ToolSpec
+from toolcrib.policy import Verdict, classify
+from toolcrib.store import listings
+from toolcrib.store.vault import Vault
+
+
+@dataclass(eq=False)
+class Inventory:
+    config: ConnectorConfig
+    listing: Listing = field(default_factory=Listing)
+    listed: float = field(default_factory=time.time)
+    given: Mapping[str, str] = field(default_factory=dict)
+    changes: Changes = field(default_factory=Changes)
+
+    @cached_property
+    def specs(self) -> dict[str, ToolSpec]:
+        """The tools that the config leaves switched on, by original name."""
+        include, exclude = self.config.include_tools, self.config.exclude_tools
+        return {
+            spec.name: spec
+            for spec in self.listing.tools
+            if (include is None or matches(spec.name, include)) and not matches(spec.name, exclude)
+        }
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        return classify(list(self.specs.values()), connector=self.config.name, trust_hints=self.config.trust_hints)
+
+    @cached_property
+    def identifiers(self) -> dict[str, str]:
+        return assign_names((spec.name for spec in self.listing.tools), self.given)
+
+    @property
+    def pins(self) -> Pins:
+        return Pins.of(self.listing, self.verdicts)
+
+
+def matches(name: str, globs: tuple[str, ...]) -> bool:
+    return any(name == glob or fnmatchcase(name, glob) for glob in globs)
+
+
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    """Where one connector's inventory is kept in the store. Its methods are store work."""
+
+    config: ConnectorConfig
+    fingerprint: str
+    scope: str
+    """What its tools' names are kept under. It outlasts the fingerprint, so an upgrade renames nothing."""
+    vault: Vault
+
+    def load(self, connection: Connection) -> Inventory | None:
+        if (saved := listings.load(connection, self.fingerprint)) is None:
+            return None
+        with contextlib.suppress(ConflictError):  # It quotes a secret that we no longer have: list again.
+            stored = self.vault.unseal(saved.listing)
+            listing = listing_from_json({**stored, "tools": unpooled(stored)})
+            changes = self._pins(saved.pins).compare(listing) if saved.pins else Changes()
+            return Inventory(self.config, listing, saved.listed, listings.given_names(connection, self.scope), changes)
+        return None
+
+    def given(self, connection: Connection) -> dict[str, str]:
+        return listings.given_names(connection, self.scope)
+
+    def save(self, connection: Connection, inventory: Inventory) -> Changes:
+        stored, seen = listings.pins(connection, self.fingerprint), inventory.pins
+        pins = self._pins(stored).including(seen) if stored else seen
+        changes = pins.compare(inventory.listing)
+        pinned = self.vault.seal(pins.to_json())
+        listings.save(connection, self.fingerprint, self._sealed(inventory.listing), pinned, differs=bool(changes))
+        self.save_names(connection, inventory)
+        return changes
+
+    def save_names(self, connection: Connection, inventory: Inventory) -> None:
+        if renamed := {name: each for name, each in inventory.identifiers.items() if each != name}:
+            listings.give_names(connection, self.scope, renamed)
+
+    def compare(self, connection: Connection, inventory: Inventory) -> Changes:
+        stored = listings.pins(connection, self.fingerprint)
+        return self._pins(stored).compare(inventory.listing) if stored else Changes()
+
+    def accept(self, connection: Connection, inventory: Inventory, by: str) -> None:
+        """Pin exactly the listing that the person was shown."""
+        stored, seen = listings.pins(connection, self.fingerprint), inventory.pins
+        pinned = self.vault.seal((seen.including(self._pins(stored)) if stored else seen).to_json())
+        listing = self._sealed(inventory.listing)
+        listings.accept(connection, self.fingerprint, listing, pinned, connector=self.config.name, by=by)
+
+    def _pins(self, sealed: str) -> Pins:
+        return Pins.from_json(self.vault.unseal(sealed))
+
+    def _sealed(self, listing: Listing) -> str:
+        plain: Json = listing_to_json(listing)
+        return self.vault.seal({**plain, **pooled(plain["tools"])})
+
+
+def with_changes(inventory: Inventory, changes: Changes) -> Inventory:
+    return inventory if changes == inventory.changes else replace(inventory, changes=changes)

@@ -1,0 +1,267 @@
+"""One connector's life: starting on first use, staying listed, coming back after a failure."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from toolcrib.config import resolve
+from toolcrib.config.model import ConnectorConfig
+from toolcrib.config.references import WORKSPACE
+from toolcrib.connectors.base import Connector, Event
+from toolcrib.errors import ConnectorError, StoreError, ToolcribError
+from toolcrib.gateway.upstreams import memory
+from toolcrib.gateway.upstreams.fingerprints import fingerprint
+from toolcrib.gateway.upstreams.inventory import Inventory, Shelf, with_changes
+from toolcrib.listing import Listing
+from toolcrib.store import Store, listings
+from toolcrib.store.vault import Vault
+from toolcrib.tasks import Tasks
+
+log = logging.getLogger(__name__)
+
+Factory = Callable[[ConnectorConfig], Connector]
+Status = Literal["starting", "ready", "failed"]
+
+STALE_SECONDS = 86_400
+_LONGEST_BACKOFF_SECONDS = 60
+# A server that dies sooner than this after starting counts as failing, not as having a mishap.
+_STEADY_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    store: Store
+    vault: Vault
+    directory: Path
+    config_file: Path | None
+    lasting: bool
+    """Whether the process will live long enough to bring dead servers back unasked."""
+    on_change: Callable[[], None]
+
+
+class Link:
+    def __init__(self, config: ConnectorConfig, factory: Factory, around: Surroundings, *, saved: bool) -> None:
+        """`saved` is False for the operator's own code and recorded catalogs, which are neither saved nor pinned."""
+        self.name = config.name
+        self.declared = self.config = config
+        self.saved = saved
+        self.fingerprint = ""
+        self.inventory: Inventory | None = None
+        self.error: ToolcribError | None = None
+        self.recent_errors: list[tuple[float, str]] = []
+        self.connector: Connector | None = None
+        self._factory = factory
+        self._around = around
+        self._tasks = Tasks()
+        self._listing: asyncio.Task[None] | None = None
+        self._checked = False
+        self._notices = 0
+        self._failures = 0
+        self._retry_at = self._started = self._last_used = 0.0
+        self._in_use = 0
+        self._wanted = False
+
+    @property
+    def status(self) -> Status:
+        return "failed" if self.error else "ready" if self.inventory else "starting"
+
+    @property
+    def live(self) -> bool:
+        """Connected, with the inventory checked against this very connection."""
+        return self._checked and self.connector is not None and self.connector.connected
+
+    @property
+    def listing_now(self) -> bool:
+        return self._listing is not None and not self._listing.done()
+
+    @property
+    def inherited_directory(self) -> Path | None:
+        """Set where the server runs wherever the gateway does. From another directory it is another connector."""
+        return self._around.directory if self.config.command and self.declared.cwd in (None, WORKSPACE) else None
+
+    @property
+    def change_notice(self) -> str:
+        config = f" --config {self._around.config_file}" if self._around.config_file else ""
+        where = f", run in {self.inherited_directory}" if self.inherited_directory else ""
+        return f"{self.name} changed its definitions. Review them with `toolcrib accept {self.name}{config}`{where}."
+
+    @property
+    def shelf(self) -> Shelf:
+        scope = self._around.vault.keyed_hash(f"{self._around.config_file}\n{self.name}")
+        return Shelf(self.config, self.fingerprint, scope, self._around.vault)
+
+    async def load(self) -> None:
+        """Take up the saved listing, starting nothing."""
+        try:
+            self._resolve()
+            if self.saved:
+                self.inventory = await self._around.store.read(self.shelf.load)
+        except ToolcribError as error:
+            self._fail(error)
+        if self.inventory and self._document_changed(self.inventory.listed):
+            self.inventory = None
+
+    async def ready(self) -> Connector:
+        """The connector, started if need be and checked against its saved listing."""
+        while not self.live:
+            if self.error and not self.listing_now and time.monotonic() < self._retry_at:
+                raise self.error.with_traceback(None)
+            await asyncio.wait([listing := self.refresh()])
+            if listing.cancelled():
+                raise ConnectorError(f"{self.name} was stopped while it started, so nothing was sent. Call it again.")
+            if self.error:
+                raise self.error.with_traceback(None)
+        assert self.connector is not None
+        return self.connector
+
+    def refresh(self) -> asyncio.Task[None]:
+        """List afresh in the background. A failure is kept in `error`, not raised."""
+        if self._listing is None or self._listing.done():
+            self._listing = self._tasks.start(self._list())
+        return self._listing
+
+    def refresh_if_older(self, seconds: float) -> None:
+        if (not self.inventory or time.time() - self.inventory.listed > seconds) and time.monotonic() >= self._retry_at:
+            self.refresh()
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        self._in_use += 1
+        try:
+            yield
+        finally:
+            self._in_use -= 1
+            self._last_used = time.monotonic()
+
+    async def reread_pins(self) -> None:
+        """See whether a person has accepted the changes meanwhile."""
+        if (inventory := self.inventory) and inventory.changes:
+            changes = await self._around.store.read(self.shelf.compare, inventory)
+            if self.inventory is inventory:
+                self._adopt(with_changes(inventory, changes))
+
+    def tend(self) -> None:
+        """Called every second or so: bring a dead server back, or stop an idle one."""
+        now, idle = time.monotonic(), self.config.idle_timeout
+        if self.listing_now or self._in_use:
+            return
+        if self.live and idle and now - self._last_used > idle:
+            self._wanted = self._checked = False
+            self._listing = self._tasks.start(self._stop())
+        elif not self.live and self._wanted and self._around.lasting and now >= self._retry_at:
+            self.refresh()
+
+    async def give_up(self, seconds: float) -> None:
+        await self._tasks.cancel()
+        self._fail(
+            ConnectorError(f"It did not list its tools within {seconds:g} s. Raise `startup_timeout` if it is slow.")
+        )
+
+    async def close(self, *, patience: float = 0) -> None:
+        """`patience` is how long calls under way may take to end."""
+        deadline = time.monotonic() + patience
+        while self._in_use and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        self._wanted = False
+        await self._tasks.cancel()
+        await self._stop()
+
+    async def _stop(self) -> None:
+        if self.connector:
+            await self.connector.close()
+
+    def _resolve(self) -> None:
+        config = resolve(self.declared, workspace=self._around.directory)
+        if config.command and config.cwd is None:
+            config = replace(config, cwd=str(self._around.directory))
+        self._around.vault.learn(config.secrets.values())
+        self.config, self.fingerprint = config, fingerprint(config, self._around.vault)
+
+    def _document_changed(self, since: float) -> bool:
+        with contextlib.suppress(OSError, ValueError):
+            return (
+                bool(self.config.openapi) and (self.config.directory / str(self.config.openapi)).stat().st_mtime > since
+            )
+        return False
+
+    async def _list(self) -> None:
+        self._wanted = True
+        try:
+            if self.connector is None:
+                self._resolve()
+                self.connector = self._factory(self.config)
+                self.connector.on_event = self._on_event
+            if not self.connector.connected:
+                self._checked, self._started = False, time.monotonic()
+            notices = self._notices
+            await self._take(await self.connector.list_tools())
+        except ToolcribError as error:
+            self._fail(error)
+        except Exception as error:  # A sick connector hurts only itself.
+            log.debug("Listing %s failed", self.name, exc_info=True)
+            self._fail(ConnectorError(f"{type(error).__name__}: {error}"))
+        else:
+            self._checked, self._last_used = notices == self._notices, time.monotonic()
+            if self.inventory and len(self.inventory.listing.tools) > memory.MANY_TOOLS:
+                self._tasks.start(asyncio.to_thread(memory.give_back))
+            if not self.connector.connected:
+                self._fail(self.error or ConnectorError("It stopped right after listing its tools."))
+            elif self.error:
+                self.error = None
+                self._around.on_change()
+
+    async def _take(self, listing: Listing) -> None:
+        store, shelf = self._around.store, self.shelf
+        if self.inventory and self.inventory.listing == listing:
+            self.inventory.listed = time.time()
+            if self.connector:
+                self.connector.share_listing(self.inventory.listing)
+            if self.saved:
+                self._tasks.start(self._touch())
+            return
+        inventory = Inventory(self.config, listing, given=await store.read(shelf.given))
+        if self.saved:
+            await asyncio.to_thread(lambda: inventory.verdicts)  # Not while holding the store's write lock.
+            inventory.changes = await store.write(shelf.save, inventory)
+        else:
+            await store.write(shelf.save_names, inventory)
+        if inventory.changes:
+            log.warning("%s", self.change_notice)
+        self._adopt(inventory)
+
+    async def _touch(self) -> None:
+        with contextlib.suppress(StoreError):
+            await self._around.store.write(listings.touch, self.fingerprint)
+
+    def _adopt(self, inventory: Inventory) -> None:
+        if inventory is not self.inventory:
+            self.inventory = inventory
+            self._around.on_change()
+
+    def _on_event(self, event: Event) -> None:
+        self._checked = False
+        if event == "changed":
+            self._notices += 1
+            self.refresh()
+        elif not self.listing_now:
+            if time.monotonic() - self._started > _STEADY_SECONDS:
+                self._failures = 0
+            self._fail(ConnectorError("Its connection closed. It is being started again."))
+            if self._failures == 1:
+                self._retry_at = 0
+
+    def _fail(self, error: ToolcribError) -> None:
+        cause = self._around.vault.scrub(error.message)
+        message = cause if self.name in cause else f"{self.name} is unavailable: {cause}"
+        if self.error is None or self.error.message != message:
+            log.warning("%s", message)
+        self.error = error if isinstance(error, StoreError) else ConnectorError(message)
+        self.recent_errors = [*self.recent_errors[-9:], (time.time(), message)]
+        self._failures += 1
+        self._retry_at = time.monotonic() + min(0.25 * 2 ** min(self._failures, 10), _LONGEST_BACKOFF_SECONDS)
+        self._around.on_change()

@@ -1,0 +1,162 @@
+"""The tools as one profile sees them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from toolcrib.catalog import Catalog
+from toolcrib.catalog.model import Service, Snippet, Tool
+from toolcrib.config.model import Rule
+from toolcrib.gateway.calls.arguments import Checker
+from toolcrib.gateway.upstreams.inventory import Inventory, matches
+from toolcrib.gateway.upstreams.links import Link
+from toolcrib.gateway.upstreams.rules import Policy, apply_rules
+from toolcrib.listing import Identity, ToolSpec
+
+
+@dataclass(eq=False)
+class Entry:
+    """A tool, ready to be called."""
+
+    tool: Tool
+    policy: Policy
+    section: "Section"
+
+    @property
+    def link(self) -> Link:
+        return self.section.link
+
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self.tool.path, self.tool.spec.input_schema)
+
+    @cached_property
+    def has_hidden_reader(self) -> bool:
+        """Whether its earlier state comes from a tool that this view hides."""
+        reader, ruled = (self.tool.verdict.undo or {}).get("reader", ""), self.section.ruled
+        return reader in ruled and ruled[reader][1].hidden
+
+    @cached_property
+    def missing_identities(self) -> list[str]:
+        service = self.section.service
+        needs = (*service.identities, *self.tool.spec.identities)
+        return [each.name for each in needs if each.required and each.name not in service.met_identities]
+
+
+class Section:
+    """One connector's part of a view. It outlives the view while its inventory and rules stay the same."""
+
+    def __init__(self, link: Link, namespace: str, rules: Sequence[Rule]) -> None:
+        self.link = link
+        self.namespace = namespace
+        self.rules = rules
+        self.inventory = link.inventory
+        self._entries: dict[str, Entry] = {}
+
+    @cached_property
+    def ruled(self) -> dict[str, tuple[Tool, Policy]]:
+        """Every tool that is switched on, hidden ones too, by original name."""
+        ruled = apply_rules(self.inventory or Inventory(self.link.config), self.namespace, self.rules)
+        if self.link.config.identities:
+            for name, (tool, policy) in ruled.items():
+                ruled[name] = replace(tool, spec=self._with_identities(tool.spec)), policy
+        return ruled
+
+    @cached_property
+    def members(self) -> dict[str, Tool]:
+        """The visible tools, by the second half of their paths."""
+        return {tool.path.partition(".")[2]: tool for tool, policy in self.ruled.values() if not policy.hidden}
+
+    @cached_property
+    def service(self) -> Service:
+        config = self.link.config
+        named = {each.name for spec in self._specs for each in spec.identities}
+        return Service(
+            name=config.name,
+            namespace=self.namespace,
+            tools=tuple(self.members.values()),
+            instructions=self.inventory.listing.instructions if self.inventory else "",
+            description=config.description,
+            display_name=config.display_name,
+            plugin=config.plugin,
+            category=config.category,
+            builtin=config.builtin,
+            identities=tuple(
+                Identity(each.name, each.required, each.description)
+                for each in config.identities
+                if not each.tools and each.name not in named
+            ),
+            met_identities=frozenset(config.identity_secrets),
+        )
+
+    @property
+    def tool_count(self) -> int:
+        """Without classifying anything, unless a rule may hide tools."""
+        if any(rule.hidden for rule in self.rules):
+            return len(self.members)
+        return sum(not spec.hidden for spec in self._specs)
+
+    def entry(self, method: str) -> Entry:
+        if method not in self._entries:
+            self._entries[method] = Entry(*self.ruled[method], self)
+        return self._entries[method]
+
+    def find(self, name: str) -> Entry | None:
+        """A visible tool, by its identifier or its original name."""
+        if name in self.members:
+            return self.entry(self.members[name].method)
+        return self.entry(name) if name in self.ruled and not self.ruled[name][1].hidden else None
+
+    @property
+    def _specs(self) -> Collection[ToolSpec]:
+        return self.inventory.specs.values() if self.inventory else ()
+
+    def _with_identities(self, spec: ToolSpec) -> ToolSpec:
+        needs = {each.name: each for each in spec.identities}
+        for each in self.link.config.identities:
+            if matches(spec.name, each.tools):
+                needs[each.name] = Identity(each.name, each.required, each.description)
+        return replace(spec, identities=tuple(needs.values()))
+
+
+class View(Mapping[str, Collection[str]]):
+    """Immutable. As a mapping it gives each namespace's members, which is what a sandbox binds."""
+
+    def __init__(self, sections: Sequence[Section], snippets: Sequence[Snippet]) -> None:
+        self.sections = {section.namespace: section for section in sections}
+        self.snippets = {snippet.name: snippet for snippet in snippets}
+        self._by_name = {section.link.name: section for section in sections}
+        self.warm = False
+        """Whether its search index has been asked for."""
+
+    def __getitem__(self, namespace: str) -> Collection[str]:
+        return self.sections[namespace].members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.sections)
+
+    def __len__(self) -> int:
+        return len(self.sections)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog([section.service for section in self.sections.values()], list(self.snippets.values()))
+
+    def section(self, connector: str) -> Section | None:
+        return self.sections.get(connector) or self._by_name.get(connector)
+
+    def split(self, target: str) -> tuple[Section, str] | None:
+        """The connector that a path begins with, and the rest. An original name may hold dots itself."""
+        dot = target.find(".")
+        while dot != -1:
+            if section := self.section(target[:dot]):
+                return section, target[dot + 1 :]
+            dot = target.find(".", dot + 1)
+        return None
+
+    def entry(self, target: str) -> Entry:
+        """By path, original spellings or a bare name. Raises `UnknownTargetError` with near names."""
+        if (parts := self.split(target)) and (entry := parts[0].find(parts[1])):
+            return entry
+        tool = self.catalog.get(target)
+        return self._by_name[tool.connector].entry(tool.method)

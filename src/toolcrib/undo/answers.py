@@ -1,0 +1,206 @@
+"""Asking a reader, finding the entity in its answer, and noticing when that answer cannot be trusted."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from toolcrib.errors import ConflictError, ToolcribError, ToolError
+from toolcrib.introspection.fields import is_volatile
+from toolcrib.introspection.words import folded, vocabulary, words_of
+from toolcrib.listing import Json
+from toolcrib.results import content_blocks, error_text, only_text, parse_container
+from toolcrib.text import shorten
+from toolcrib.undo.templates import MISSING, fill, member
+
+Read = Callable[[str, Json], Awaitable[Json]]
+
+_SHOWN_CHARS = 80
+_OVERRULE = "A person can overrule this with `toolcrib undo ID --force`."
+
+ENVELOPES = vocabulary("result data item record response")
+BAGS = ("fields", "attributes", "properties", "metadata")
+"""Keys under which an entity keeps some of its own fields."""
+
+_ABSENT = re.compile(r"not[ _]?found|no such|(does not|doesn't) exist|\bENOENT\b|\b404\b|\bno \w+ found", re.I)
+_CUT = re.compile(
+    r"(\.\.\.|…)[\])]?\s*\Z|[\[(<][^\n\])>]{0,40}\b(truncated|omitted|more (char|line|byte))|\btruncated\W*\Z", re.I
+)
+_MASKED = re.compile(r"\A\S{0,24}?[*•●]{3,}[\w@.-]{0,40}\Z|\A[xX]{6,}\Z|[\[<(*](redacted|masked|hidden)[\]>)*]", re.I)
+_GARBLED = re.compile("[\ufffd\x00\ud800-\udfff]")
+_LOSS_FLAGS = vocabulary("truncated redacted masked partial incomplete")
+
+
+class NotUndoable(ToolcribError):
+    """This call cannot be taken back, and the message says why."""
+
+    code = "not_undoable"
+
+
+class Unreadable(NotUndoable):
+    """The reader answered with an error."""
+
+    @property
+    def absent(self) -> bool:
+        """Whether the error says that the thing does not exist."""
+        return self.details.get("status") in (404, 410) or _ABSENT.search(self.message) is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One call of a write, with its plan and the way to read."""
+
+    plan: Json
+    arguments: Json
+    read: Read
+
+    async def ask(self, template: str = "read", **sources: Any) -> Any:
+        reader = self.plan["reader"]
+        try:
+            result = await self.read(reader, fill(self.plan[template], {"arguments": self.arguments, **sources}))
+        except ToolError as error:
+            raise Unreadable(f"{reader} failed: {shorten(error.message, 300)}", **error.details) from error
+        if result.get("isError"):
+            raise Unreadable(f"{reader} failed: {shorten(error_text(result), 300)}")
+        return value_of(result)
+
+    async def find(self, template: str = "read", **sources: Any) -> Any:
+        """The reader's answer, or None where it says that there is no such thing."""
+        try:
+            answer = await self.ask(template, **sources)
+        except Unreadable as error:
+            if error.absent:
+                return None
+            raise
+        return None if says_absent(answer) else answer
+
+
+def value_of(result: Json) -> Any:
+    """A result's value without its wrapper. Text stays text, even where it looks like JSON."""
+    structured = result.get("structuredContent")
+    if structured is None:
+        return only_text(result) if content_blocks(result) else None
+    if isinstance(structured, dict) and structured.keys() == {"result"}:
+        return structured["result"]
+    return structured
+
+
+def parsed(answer: Any) -> Any:
+    return parse_container(answer) if isinstance(answer, str) else answer
+
+
+def says_absent(answer: Any) -> bool:
+    """Many servers report a missing thing as an ordinary answer."""
+    value = parsed(answer)
+    if isinstance(value, dict):
+        value = value.get("error")
+    return isinstance(value, str) and len(value) < 300 and _ABSENT.search(value) is not None
+
+
+def layers(answer: Any, nouns: Collection[str] = (), fields: Collection[str] = ()) -> list[Any]:
+    """The answer, then what is inside each envelope around the entity. The entity comes last."""
+    found = [parsed(answer)]
+    own = set(map(folded, fields))
+    while isinstance(outer := found[-1], dict) and "id" not in outer:
+        inner = [
+            value
+            for key, value in outer.items()
+            if isinstance(value, dict)
+            and folded(key) not in own
+            and (len(outer) == 1 or key in ENVELOPES or folded(key) in nouns)
+        ]
+        if len(inner) != 1:
+            break
+        found.append(inner[0])
+    return found
+
+
+def field_of(entity: Any, name: str) -> Any:
+    for holder in (entity, *(member(entity, bag) for bag in BAGS)):
+        if isinstance(holder, dict) and (value := member(holder, name)) is not MISSING:
+            return value
+    return MISSING
+
+
+def loss_in(value: Any, *, verbatim: bool) -> str | None:
+    """Why writing this value back might not give what was there."""
+    for text in _strings(value):
+        if _GARBLED.search(text):
+            return "holds U+FFFD or NUL, so it is binary or not UTF-8"
+        if not verbatim and _CUT.search(text):
+            return "looks cut short"
+        if not verbatim and _MASKED.search(text):
+            return "looks masked"
+    return None
+
+
+def loss_flag(holder: Any) -> str | None:
+    flags = (key for key, value in holder.items() if value is True) if isinstance(holder, dict) else ()
+    return next((key for key in flags if not _LOSS_FLAGS.isdisjoint(words_of(key))), None)
+
+
+def steady(answer: Any) -> Any:
+    """An answer without the fields, or `name: value` lines, that change by themselves."""
+    value = parsed(answer)
+    if isinstance(value, str):
+        return "\n".join(line for line in value.split("\n") if not is_volatile(line[:40].partition(": ")[0]))
+    if isinstance(value, dict):
+        kept = {key: child for key, child in value.items() if not is_volatile(key)}
+        # A lone field only wraps the answer. Beside others, a text is the entity's own, and every line of it counts.
+        return {
+            key: steady(child) if len(value) == 1 or isinstance(child, dict) else child for key, child in kept.items()
+        }
+    return value
+
+
+def same(one: Any, other: Any) -> bool:
+    """Equality as JSON has it, where true is not 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(value, other[key]) for key, value in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def shown(value: Any) -> str:
+    return "absent" if value is MISSING else shorten(json.dumps(value, ensure_ascii=False), _SHOWN_CHARS)
+
+
+def contrasted(one: Any, other: Any) -> tuple[str, str]:
+    """Both values, from just before their first difference where a cut would hide it."""
+    # Sorted, so that the order of keys is never taken for the difference.
+    first, second = (
+        shown(value) if value is MISSING else json.dumps(value, ensure_ascii=False, sort_keys=True)
+        for value in (one, other)
+    )
+    shared = sum(1 for _ in takewhile(bool, map(str.__eq__, first, second)))
+    if shared > _SHOWN_CHARS // 2 and max(len(first), len(second)) > _SHOWN_CHARS:
+        start = shared - _SHOWN_CHARS // 4
+        first, second = f"…{first[start:]}", f"…{second[start:]}"
+    return shorten(first, _SHOWN_CHARS), shorten(second, _SHOWN_CHARS)
+
+
+def change(field: str, before: Any, after: Any) -> Json:
+    return {
+        "field": field,
+        "before": None if before is MISSING else before,
+        "after": None if after is MISSING else after,
+    }
+
+
+def conflict(reasons: list[str], advice: str = _OVERRULE) -> ConflictError:
+    return ConflictError(f"Not undone: {'; '.join(reasons)}. {advice}", code="undo_conflict")
+
+
+def _strings(value: Any) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict):
+            pending += [*item, *item.values()]
+        elif isinstance(item, list):
+            pending += item

@@ -1,0 +1,127 @@
+"""Checking a person's `undo` rule against the live tools."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+
+from toolcrib.errors import ConfigError
+from toolcrib.introspection.schemas import Shape
+from toolcrib.introspection.words import quoted
+from toolcrib.listing import Json, ToolSpec
+from toolcrib.undo.plans import complete
+from toolcrib.undo.templates import references
+
+_TEXT, _FLAG, _TABLE, _LIST, _PATHS = "a string", "true or false", "a table", "a list of strings", "a table of strings"
+_COMMON = {"reader": _TEXT, "read": _TABLE, "inverse": _TEXT, "arguments": _TABLE}
+_KEYS = {
+    "restore": {"fields": _PATHS, "within": _TEXT, "ignore": _LIST, "replace": _FLAG, "verbatim": _FLAG},
+    "inverse": {"vacates": _TABLE},
+    "items": {"adds": _PATHS, "found": _PATHS, "reported": _PATHS, "cascade": _LIST},
+}
+_ALL_KEYS = _COMMON | {key: form for keys in _KEYS.values() for key, form in keys.items()}
+_NEEDS = {"restore": ("reader",), "inverse": ("inverse",), "items": ("reader", "inverse", "arguments", "found")}
+_SOURCES = {"restore": ("arguments",), "inverse": ("arguments", "result"), "items": ("arguments", "item")}
+
+
+def declare_undo(spec: ToolSpec, rule: Json | str, siblings: Mapping[str, ToolSpec]) -> Json:
+    """The complete plan for a rule. `siblings` holds the connector's tools by their original names."""
+    rule = {"reader": rule} if isinstance(rule, str) else rule
+    tools = siblings if spec.name in siblings else {**siblings, spec.name: spec}
+    fault = next(_rule_faults(spec, rule, tools), None)
+    if fault is None:
+        plan = complete(spec, rule, tools)
+        fault = next(_plan_faults(spec, rule, plan, tools), None)
+        if fault is None:
+            return plan
+    raise ConfigError(f"The undo rule of {spec.name} {fault}.")
+
+
+def _rule_faults(spec: ToolSpec, rule: object, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
+    if not isinstance(rule, dict):
+        yield "must be a reader's name or a table"
+        return
+    for key, value in rule.items():
+        if key not in _ALL_KEYS:
+            yield f"has the unknown key `{key}`{_nearest(key, _ALL_KEYS)}"
+        elif not _has_form(value, _ALL_KEYS[key]):
+            yield f"needs {_ALL_KEYS[key]} for `{key}`"
+        elif key in ("reader", "inverse") and value not in tools:
+            yield f"names the {key} `{value}`, which this connector does not have{_nearest(value, tools)}"
+    if rule.get("reader") == spec.name:
+        yield "names the tool itself as its reader; name a tool that only reads"
+    if "reader" not in rule and ("inverse" not in rule or rule.keys() - {"inverse", "arguments"}):
+        yield "needs a `reader`" + ("" if "inverse" in rule else " or an `inverse`")
+
+
+def _plan_faults(spec: ToolSpec, rule: Json, plan: Json, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
+    kind = plan["kind"]
+    if lacking := [key for key in _NEEDS[kind] if key not in plan]:
+        yield f"also needs {quoted(lacking)}"
+    if stray := sorted(rule.keys() - _COMMON.keys() - _KEYS[kind].keys()):
+        yield f"has {quoted(stray)}, which cannot be combined with its other keys"
+    yield from _reference_faults(spec, plan)
+    for key in ("read", "vacates"):
+        if key in plan:
+            yield from _call_faults(tools[plan["reader"]], key, list(plan[key]))
+    given = list(plan["arguments"])
+    if kind == "restore":
+        yield from _argument_faults(rule, spec, tools[plan["inverse"]])
+        given += [plan["within"].partition(".")[0]] if plan["within"] else list(plan["takes"])
+        if plan["takes"] and (unknown := sorted(plan["fields"].keys() - plan["takes"].keys())):
+            yield f"maps {quoted(unknown)}, but the fields of {plan['inverse']} are {quoted(plan['takes'])}"
+        if not plan["takes"] and not plan["within"]:
+            yield f"has nothing to put back, as {plan['inverse']} takes no fields; name an `inverse` that does"
+    if kind == "inverse" and plan["inverse"] == spec.name and "arguments" not in rule:
+        yield "would only repeat the call; give `arguments`, or a `reader`"
+    if kind == "items" and any(set(plan[key]) != set(plan["adds"]) for key in plan.keys() & {"found", "reported"}):
+        yield "needs the same keys in `adds`, `found` and `reported`"
+    yield from _call_faults(tools[plan["inverse"]], "arguments", given)
+
+
+def _argument_faults(rule: Json, spec: ToolSpec, inverse: ToolSpec) -> Iterator[str]:
+    holder = Shape(inverse.input_schema)
+    known = Shape(spec.input_schema).properties | holder.properties
+    for step in rule["within"].split(".") if rule.get("within") else ():
+        holder = holder.child(step)
+        known |= holder.properties
+        if holder.types and "object" not in holder.types:
+            yield f"looks for its fields within `{step}`, which is not an object"
+    for name in rule.get("ignore", ()):
+        if known and name not in known:
+            yield f"ignores `{name}`, which the tool does not take{_nearest(name, known)}"
+
+
+def _reference_faults(spec: ToolSpec, plan: Json) -> Iterator[str]:
+    own = Shape(spec.input_schema).properties
+    sources = _SOURCES[plan["kind"]]
+    used = list(references([plan.get(key) for key in ("read", "vacates", "arguments")]))
+    used += [("arguments", path.replace("[]", "")) for path in plan.get("adds", {}).values()]
+    for source, path in used:
+        if source not in sources:
+            yield f"refers to `${source}`; use {quoted(f'${name}' for name in sources)}, or `$$` for a plain `$`"
+        elif source == "arguments" and own and path and path not in own and path.partition(".")[0] not in own:
+            yield f"refers to the argument `{path}`, which the tool does not take{_nearest(path, own)}"
+        elif source == "item" and path and path not in plan["adds"]:
+            yield f"refers to `$item.{path}`, which is not a key of `adds`"
+
+
+def _call_faults(tool: ToolSpec, key: str, given: list[str]) -> Iterator[str]:
+    schema = Shape(tool.input_schema)
+    for name in given:
+        if schema.properties and name not in schema.properties:
+            yield f"gives `{name}` to {tool.name}, which does not take it{_nearest(name, schema.properties)}"
+    for name in schema.required:
+        if name not in given:
+            yield f'has no value for `{name}` of {tool.name}; add {key} = {{ {name} = "$arguments.NAME" }}'
+
+
+def _has_form(value: object, form: str) -> bool:
+    if form == _LIST:
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    if form == _PATHS:
+        return isinstance(value, dict) and bool(value) and all(isinstance(item, str) for item in value.values())
+    return isinstance(value, {_TEXT: str, _FLAG: bool, _TABLE: dict}[form])
+
+
+def _nearest(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" (did you mean `{close[0]}`?)" if close else ""
