@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -30,9 +31,12 @@ class Tasks:
                 task.cancel()
             raise
 
-    async def settle(self) -> None:
-        while self._running:
-            await asyncio.wait(self._running)
+    async def settle(self, seconds: float | None = None) -> None:
+        """Wait for the work, which goes on if the wait ends first."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self._running:
+                    await asyncio.wait(self._running)
 
     async def cancel(self) -> None:
         for task in self._running:

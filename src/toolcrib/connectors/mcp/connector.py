@@ -8,10 +8,11 @@ from toolcrib.connectors.base import CallContext, Connector, Event
 from toolcrib.connectors.mcp.dial import Dialer
 from toolcrib.connectors.mcp.peer import Peer
 from toolcrib.connectors.mcp.session import Session
-from toolcrib.connectors.mcp.wire import HEADER_MISMATCH, LostReplyError, RpcError, SessionExpiredError, Tasks
+from toolcrib.connectors.mcp.wire import HEADER_MISMATCH, LostReplyError, RpcError, SessionExpiredError
 from toolcrib.errors import ConnectorError, OutcomeUnknownError, ToolError
 from toolcrib.home import Home
 from toolcrib.listing import Json, Listing
+from toolcrib.tasks import Tasks
 from toolcrib.text import shorten
 
 DEFAULT_STARTUP_SECONDS = 120.0
@@ -60,7 +61,7 @@ class McpConnector(Connector):
         self._drop()
         while self._expired:
             self._discard(self._expired.pop())
-        await self._closing.finish()
+        await self._closing.settle()
 
     def share_listing(self, listing: Listing) -> None:
         if self._session and self._session.listing == listing:

@@ -14,12 +14,12 @@ from toolcrib.connectors.mcp.wire import (
     STATELESS_REVISION,
     LostReplyError,
     RpcError,
-    Tasks,
     Transport,
     as_object,
 )
 from toolcrib.errors import ConnectorError, OutcomeUnknownError, ToolcribError
 from toolcrib.listing import Json
+from toolcrib.tasks import Tasks
 
 CLIENT_INFO = {"name": "toolcrib", "version": __version__}
 

@@ -5,9 +5,10 @@ from abc import abstractmethod
 
 from toolcrib.connectors.mcp.framing import Tail
 from toolcrib.connectors.mcp.remote import Remote
-from toolcrib.connectors.mcp.wire import STATELESS_REVISION, Receiver, Tasks, Transport, encode
+from toolcrib.connectors.mcp.wire import STATELESS_REVISION, Receiver, Transport, encode
 from toolcrib.errors import ToolcribError
 from toolcrib.listing import Json
+from toolcrib.tasks import Tasks
 
 _NOTICE_SECONDS = 5.0
 FAREWELL_SECONDS = 0.5
@@ -45,7 +46,7 @@ class PostingTransport(Transport):
             super().cancel(request_id)
 
     async def close(self) -> None:
-        await self._notices.finish(FAREWELL_SECONDS)  # A cancellation may be on its way.
+        await self._notices.settle(FAREWELL_SECONDS)  # A cancellation may be on its way.
         await self._notices.cancel()
         await self._streams.cancel()
         await self._say_goodbye()

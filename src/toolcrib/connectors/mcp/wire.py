@@ -1,9 +1,7 @@
 """The protocol's constants, and what a transport and its user ask of each other."""
 
-import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine
 from typing import Any, Protocol
 
 from toolcrib.errors import ConnectorError, InvalidArgumentsError, OutcomeUnknownError
@@ -109,26 +107,3 @@ class Transport(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
-
-
-class Tasks:
-    """Background work that ends with its owner."""
-
-    def __init__(self) -> None:
-        self._running: set[asyncio.Task[None]] = set()
-
-    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
-        return task
-
-    async def finish(self, timeout: float | None = None) -> None:
-        """Wait for the work. Cancelling the wait leaves it running."""
-        if self._running:
-            await asyncio.wait(self._running, timeout=timeout)
-
-    async def cancel(self) -> None:
-        for task in self._running:
-            task.cancel()
-        await self.finish()
