@@ -31,6 +31,7 @@ A tool's `does`, in the order in which they happen. With none, the tool returns 
     progress: N          report N steps, spread over `delay`
     delay: SECONDS       sleep; cancelling the call ends it
     elicit: PARAMS       ask, in the way of the era, and return the answer as JSON text
+    roots: true          ask for the client's roots, in the way of the era, and return them as JSON text
     ask: METHOD          send that request to the client, and return its whole reply as JSON text
     add_tools, remove_tools    change the list and send a notice (`silently: true` sends none)
     crash: "after"       exit after acting, without a reply
@@ -206,16 +207,21 @@ class Server:
             raise Refusal(-32602, f"Unknown tool: {name}")
         if does.get("crash") == "before":
             os._exit(3)
-        if "elicit" in does and self.era == "modern" and params.get("requestState") != "asked":
-            question = {"method": "elicitation/create", "params": does["elicit"]}
+        if does.keys() & {"elicit", "roots"} and self.era == "modern" and params.get("requestState") != "asked":
+            question = {
+                "method": "roots/list" if "roots" in does else "elicitation/create",
+                "params": does.get("elicit"),
+            }
             return {"resultType": "input_required", "inputRequests": {"q": question}, "requestState": "asked"}
         self.log(call=[name, arguments])
         self.counts[name] = self.counts.get(name, 0) + 1
         self.work(does, request_id, params.get("_meta", {}).get("progressToken"), send)
-        if "elicit" in does and self.era == "modern":
+        if does.keys() & {"elicit", "roots"} and self.era == "modern":
             return _text(params["inputResponses"]["q"])
         if "elicit" in does:
             return _text(self.ask("elicitation/create", does["elicit"], send).get("result"))
+        if "roots" in does:
+            return _text(self.ask("roots/list", {}, send).get("result"))
         if "ask" in does:
             return _text(self.ask(does["ask"], {}, send))
         self.change_tools(does, send)
@@ -285,7 +291,7 @@ def main(argument):
     for line in sys.stdin.buffer:
         message = json.loads(line)
         does = server.does(message["params"]["name"]) if message.get("method") == "tools/call" else None
-        if does and does.keys() & {"delay", "elicit", "ask"}:
+        if does and does.keys() & {"delay", "elicit", "ask", "roots"}:
             threading.Thread(target=server.handle, args=(message, send), daemon=True).start()
         else:
             server.handle(message, send)

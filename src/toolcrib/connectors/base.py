@@ -1,7 +1,7 @@
 """What the gateway asks of a connector."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -18,6 +18,14 @@ Binding = Callable[[str, Json], Awaitable[Any]]
 
 
 @dataclass(frozen=True, slots=True)
+class Root:
+    """A folder that the client works in."""
+
+    uri: str
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class CallContext:
     is_read: bool = False
     """A read may be sent again; nothing else may, unless it certainly did not run."""
@@ -27,6 +35,8 @@ class CallContext:
     run_id: str = ""
     caller: str = ""
     traceparent: str | None = None
+    meta: Json | None = None
+    """The `_meta` of the client's request. Keys that describe the client's own connection are not passed on."""
 
 
 class Connector(ABC):
@@ -61,6 +71,9 @@ class Connector(ABC):
     @abstractmethod
     async def close(self) -> None:
         """Let go of every process and connection. `list_tools` may connect again afterwards."""
+
+    def offer_roots(self, roots: Sequence[Root] | None) -> None:  # noqa: B027
+        """Give the server the client's roots, before connecting or when they change. None: the client has none."""
 
     def share_listing(self, listing: Listing) -> None:  # noqa: B027
         """The gateway holds this equal of the last listing, so a connector that keeps its own may drop it."""

@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 
 from toolcrib.config.model import ConnectorConfig
-from toolcrib.connectors.base import CallContext, Connector, Event
+from toolcrib.connectors.base import CallContext, Connector, Event, Root
 from toolcrib.connectors.mcp.dial import Dialer
 from toolcrib.connectors.mcp.peer import Peer
 from toolcrib.connectors.mcp.session import Session
@@ -62,6 +63,12 @@ class McpConnector(Connector):
         while self._expired:
             self._discard(self._expired.pop())
         await self._closing.settle()
+
+    def offer_roots(self, roots: Sequence[Root] | None) -> None:
+        self._dialer.roots = None if roots is None else tuple(roots)
+        if (session := self._session) and not session.peer.change_roots(self._dialer.roots):
+            self._retire(session)
+            self._emit("closed")
 
     def share_listing(self, listing: Listing) -> None:
         if self._session and self._session.listing == listing:
@@ -134,6 +141,9 @@ class McpConnector(Connector):
         try:
             async with asyncio.timeout(self._startup_seconds):
                 peer, greeting = await self._dialer.dial()
+                while not peer.change_roots(self._dialer.roots):  # They came or went while it started.
+                    self._discard(peer)
+                    peer, greeting = await self._dialer.dial()
         except TimeoutError:
             raise self._silence() from None
         except RpcError as error:
@@ -175,7 +185,7 @@ class McpConnector(Connector):
         self._closing.start(peer.close())
 
     def _retire(self, session: Session) -> None:
-        """Stop using an expired session, but let each of its calls hear for itself whether it ran."""
+        """Stop using a session, but let each of its calls hear for itself whether it ran."""
         if session is self._session:
             self._session = None
             self._expired.add(session.peer)

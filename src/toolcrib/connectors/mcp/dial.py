@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from toolcrib.config.model import ConnectorConfig
+from toolcrib.connectors.base import Root
 from toolcrib.connectors.mcp.framing import Tail
 from toolcrib.connectors.mcp.handshake import Greeting, ProbeMemory, greet
 from toolcrib.connectors.mcp.peer import Peer
@@ -21,6 +22,7 @@ _SIGNS_OF_LEGACY_SSE = (400, 404, 405)
 class Dialer:
     def __init__(self, config: ConnectorConfig, home: Home, discard: Callable[[Peer], None], elicitation: bool):
         self.output = Tail()
+        self.roots: tuple[Root, ...] | None = None
         self._config = config
         self._home = home
         self._discard = discard
@@ -76,7 +78,7 @@ class Dialer:
         return Remote(self._config, self._home)
 
     async def _open(self, transport: Transport, *, probe: bool) -> tuple[Peer, Greeting]:
-        peer = Peer(self._config.name, transport, elicitation=self._elicitation)
+        peer = Peer(self._config.name, transport, elicitation=self._elicitation, roots=self.roots)
         try:
             await transport.open(peer)
             return peer, await greet(peer, self._config.protocol, probe=probe)

@@ -2,12 +2,13 @@
 
 import asyncio
 import itertools
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from toolcrib import __version__
-from toolcrib.connectors.base import CallContext, Elicit, Event
+from toolcrib.connectors.base import CallContext, Elicit, Event, Root
 from toolcrib.connectors.mcp.wire import (
     META,
     METHOD_NOT_FOUND,
@@ -26,6 +27,8 @@ CLIENT_INFO = {"name": "toolcrib", "version": __version__}
 _CHANGE_NOTICES = tuple(f"notifications/{kind}/list_changed" for kind in ("tools", "resources", "prompts"))
 # Cancelling the first is forbidden, and a server that ignored the second has not been initialized.
 _OPENING_METHODS = ("initialize", "server/discover")
+# The client's revision, capabilities, tasks and progress token mean nothing on our connection to the server.
+_OF_ONE_CONNECTION = re.compile(rf"progressToken$|{re.escape(META)}")
 
 
 @dataclass(slots=True)
@@ -36,11 +39,14 @@ class _Request:
 
 
 class Peer:
-    def __init__(self, name: str, transport: Transport, *, elicitation: bool) -> None:
+    def __init__(self, name: str, transport: Transport, *, elicitation: bool, roots: tuple[Root, ...] | None) -> None:
         self.name = name
         self.transport = transport
         self.on_event: Callable[[Event], None] = lambda _: None
         self.capabilities: Json = {"elicitation": {}} if elicitation else {}
+        if roots is not None:
+            self.capabilities["roots"] = {"listChanged": True}
+        self._roots = roots
         self.ended: str | None = None
         """Why the connection is over, once it is."""
         self.tasks = Tasks()
@@ -49,7 +55,7 @@ class Peer:
         self._envelope = {
             f"{META}protocolVersion": STATELESS_REVISION,
             f"{META}clientInfo": CLIENT_INFO,
-            f"{META}clientCapabilities": self.capabilities,
+            f"{META}clientCapabilities": {name: {} for name in self.capabilities},
         }
 
     @property
@@ -82,6 +88,18 @@ class Peer:
         if not self.ended:
             with suppress(ToolcribError):
                 self.transport.send({"jsonrpc": "2.0", **message})
+
+    def change_roots(self, roots: tuple[Root, ...] | None) -> bool:
+        """False if it takes a new connection, since whether there are roots at all is declared at the start."""
+        if (roots is None) != (self._roots is None):
+            return False
+        changed, self._roots = roots != self._roots, roots
+        if changed and not self.stateless:  # A stateless server asks within each call that needs them.
+            self.post({"method": "notifications/roots/list_changed"})
+        return True
+
+    def list_roots(self) -> Json:
+        return {"roots": [{"uri": root.uri} | ({"name": root.name} if root.name else {}) for root in self._roots or ()]}
 
     async def close(self) -> None:
         self._end("was disconnected")
@@ -123,6 +141,8 @@ class Peer:
 
     def _meta(self, method: str, request_id: int, context: CallContext | None) -> Json:
         meta: Json = dict(self._envelope) if self.stateless or method == "server/discover" else {}
+        if context and context.meta:
+            meta |= {key: value for key, value in context.meta.items() if not _OF_ONE_CONNECTION.match(key)}
         if context and context.progress:
             meta["progressToken"] = request_id
         if context and context.traceparent:
@@ -158,6 +178,8 @@ class Peer:
     def _answer(self, their_id: object, method: object, params: Json, origin: int | None) -> None:
         if method == "ping":
             self.post({"id": their_id, "result": {}})
+        elif method == "roots/list" and "roots" in self.capabilities:
+            self.post({"id": their_id, "result": self.list_roots()})
         elif method != "elicitation/create":
             self.post({"id": their_id, "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}})
         elif (asker := self._asker(origin)) and asker.context:

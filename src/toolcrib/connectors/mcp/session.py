@@ -68,9 +68,12 @@ class Session:
         answers = {}
         for key, question in as_object(result.get("inputRequests")).items():
             method = as_object(question).get("method")
-            if method != "elicitation/create":
+            if method == "elicitation/create":
+                answers[key] = await self.peer.ask(as_object(question.get("params")), context.elicit)
+            elif method == "roots/list" and "roots" in self.peer.capabilities:
+                answers[key] = self.peer.list_roots()
+            else:
                 raise RpcError({"message": f"{self.peer.name} needs {method}, which toolcrib does not offer."})
-            answers[key] = await self.peer.ask(as_object(question.get("params")), context.elicit)
         state = {} if result.get("requestState") is None else {"requestState": result["requestState"]}
         if not answers:
             await asyncio.sleep(0.25)  # The server is only asking us to come back.
