@@ -24,3 +24,7 @@ class Environment:
         if path == "~" or path.startswith(("~/", f"~{os.sep}")):
             return str(self.user_home) + path[1:]
         return os.path.expanduser(path)
+
+    def locate(self, path: str | Path, start: Path | None = None) -> Path:
+        """The absolute form of a path as a person wrote it. A relative one begins at `start`, or at our directory."""
+        return Path(os.path.normpath(self.directory / (start or "") / self.expand_user(str(path))))

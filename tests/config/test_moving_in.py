@@ -15,6 +15,7 @@ from toolcrib.config.connecting import plan_connections
 from toolcrib.config.dialects import CLIENTS
 from toolcrib.config.importing import apply_import, plan_import
 from toolcrib.config.places import user_files
+from toolcrib.environment import Environment
 from toolcrib.errors import ConflictError
 from toolcrib.home import Home
 
@@ -27,7 +28,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 def file_of(client):
-    return user_files(CLIENTS[client])[0]
+    return user_files(CLIENTS[client], Environment.current())[0]
 
 
 def give(client, **servers):
@@ -128,7 +129,7 @@ def test_connect_hands_on_variables_and_inputs():
 
 def test_an_answer_to_an_input_is_kept_for_every_client(home):
     give("vscode", a={"command": "x", "args": ["${input:pin}"]})
-    plan = plan_import(home / "toolcrib.toml")
+    plan = plan_import(home / "toolcrib.toml", Environment.current())
     assert plan.unanswered_inputs() == ["pin"]
     apply_import(plan, {"pin": "1234"})
     assert resolve(loaded()["a"]).args == ("1234",)

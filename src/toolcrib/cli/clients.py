@@ -15,7 +15,8 @@ from toolcrib.config.dialects import CLIENTS, Dialect
 from toolcrib.config.editing import own_document
 from toolcrib.config.importing import ImportPlan, Server, apply_import, plan_import
 from toolcrib.config.loading import config_path
-from toolcrib.config.sources import input_file, located
+from toolcrib.config.sources import input_file
+from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError, InputError
 from toolcrib.home import Home
 from toolcrib.listing import Json
@@ -37,8 +38,9 @@ def init_command(config_file: Path | None, sources: tuple[Path, ...], dry_run: b
 
     It only adds, starts no server, and leaves the clients' files alone.
     """
-    path = config_path(config_file, Home.find())
-    plan = plan_import(path, sources)
+    environment = Environment.current()
+    path = config_path(config_file, Home.find(), environment)
+    plan = plan_import(path, environment, sources)
     asks = interactive() and not (yes or as_json)
     if not as_json:
         _show_import(plan)
@@ -87,8 +89,8 @@ def connect_command(
 
     CLIENT is claude-desktop, claude-code, cursor, vscode, codex, gemini, windsurf, zed or opencode.
     """
-    home, dialect = Home.find(), CLIENTS[client]
-    path = located(str(client_file), Path()) if client_file else None
+    home, dialect, environment = Home.find(), CLIENTS[client], Environment.current()
+    path = environment.locate(client_file) if client_file else None
     # Under --json, a person who is about to be asked still sees the preview.
     show = say if not as_json else (lambda text: None) if yes or dry_run else tell
 
@@ -100,7 +102,8 @@ def connect_command(
     if revert:
         files = _revert(plan_reversals(dialect, path, home), home, show, agreed)
     else:
-        files = _connect(_plan(dialect, config_path(config_file, home), path, profile, home), home, show, agreed)
+        plans = _plan(dialect, config_path(config_file, home, environment), path, profile, home)
+        files = _connect(plans, home, show, agreed)
     if as_json:
         print_json({"client": client, "files": files})
     elif any(file["changed"] for file in files):

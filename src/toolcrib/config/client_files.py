@@ -12,6 +12,7 @@ from toolcrib.config.launchers import launches_toolcrib
 from toolcrib.config.model import ConnectorConfig, Rule
 from toolcrib.config.switches import Switches, claude_project
 from toolcrib.config.tables import LooseTable, suggestion
+from toolcrib.environment import Environment
 from toolcrib.text import counted
 
 MAX_ENTRIES = 2_000
@@ -46,7 +47,9 @@ class ClientFile:
     sources: list[Path] = field(default_factory=list)
 
 
-def read_client_file(document: Document, dialect: Dialect, *, everywhere: bool = False) -> ClientFile:
+def read_client_file(
+    document: Document, dialect: Dialect, environment: Environment, *, everywhere: bool = False
+) -> ClientFile:
     """With `everywhere`, the servers are wanted for all projects, so one that is off in any stays off."""
     top = LooseTable(document)
     if dialect in (UNKNOWN, VSCODE) and _is_recorded_catalog(top):
@@ -56,11 +59,16 @@ def read_client_file(document: Document, dialect: Dialect, *, everywhere: bool =
     servers = owner.table(dialect.section)
     if dialect is UNKNOWN and dialect.section not in top:
         servers = _unwrapped(top)
-    switches = Switches(top, dialect, everywhere=everywhere)
+    switches = Switches(top, dialect, environment, everywhere=everywhere)
     file = ClientFile(document, dialect, servers.keys, sources=[document.path, *switches.sources])
-    _add_entries(file, servers, EntryReader(dialect, owner, project_of(document.path, dialect)), switches)
+    _add_entries(
+        file,
+        servers,
+        EntryReader(dialect, owner, project_of(document.path, dialect, environment), environment),
+        switches,
+    )
     if dialect is CLAUDE_CODE:
-        _add_project_entries(file, top, switches)
+        _add_project_entries(file, top, switches, environment)
     names = {entry.connector.name for entry in file.entries}
     for name in sorted(names & switches.off_elsewhere):
         file.notices.append(f"{name} stays off, because a Claude Code project has it off.")
@@ -115,13 +123,13 @@ def _add_entries(file: ClientFile, servers: LooseTable, reader: EntryReader, swi
                 file.notices.append(f"{name} gets its ${{...}} unexpanded, as it does from Claude Desktop.")
 
 
-def _add_project_entries(file: ClientFile, top: LooseTable, switches: Switches) -> None:
+def _add_project_entries(file: ClientFile, top: LooseTable, switches: Switches, environment: Environment) -> None:
     projects = top.table("projects")
-    current = claude_project(projects, Path.cwd())
+    current = claude_project(projects, environment.directory)
     for key in projects:
         servers = projects.table(key).table("mcpServers")
         if key == current:
-            _add_entries(file, servers, EntryReader(CLAUDE_CODE, top, Path(key)), switches)
+            _add_entries(file, servers, EntryReader(CLAUDE_CODE, top, Path(key), environment), switches)
         elif servers.data:
             file.out_of_reach |= dict.fromkeys(servers, f"it belongs to the project {key}")
             file.notices.append(

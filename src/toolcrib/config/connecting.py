@@ -22,6 +22,7 @@ from toolcrib.config.model import Config, ConnectorConfig
 from toolcrib.config.places import user_files
 from toolcrib.config.sources import variable_for
 from toolcrib.config.tables import suggestion
+from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError
 
 
@@ -49,17 +50,18 @@ def plan_connections(client: Dialect, config: Config, path: Path | None, profile
     if profile is not None and profile not in config.profiles:
         advice = suggestion(profile, config.profiles) if config.profiles else f"Add [profiles.{profile}] to it."
         raise ConfigError(f"{config.path} has no profile {profile}. {advice}")
-    paths = [path] if path else user_files(client)
-    files = [_client_file(read_document(one), client) for one in paths if os.path.isfile(one)]
+    paths = [path] if path else user_files(client, config.environment)
+    files = [_client_file(read_document(one), client, config.environment) for one in paths if os.path.isfile(one)]
     unused = [file for file in files if file.document.path.name == paths[0].name or client is OPENCODE]
     chosen = [file for file in files if file.entries or file.gateways] or unused[:1]
-    return [_plan(file, config, profile) for file in chosen or [_client_file(_new_document(paths[0], client), client)]]
+    chosen = chosen or [_client_file(_new_document(paths[0], client), client, config.environment)]
+    return [_plan(file, config, profile) for file in chosen]
 
 
-def _client_file(document: Document, client: Dialect) -> ClientFile:
+def _client_file(document: Document, client: Dialect, environment: Environment) -> ClientFile:
     if document.is_json == (client is CODEX):
         raise ConfigError(f"{document.path} is not in the format of {client.title}. Check the client and the path.")
-    return read_client_file(document, client, everywhere=True)
+    return read_client_file(document, client, environment, everywhere=True)
 
 
 def _new_document(path: Path, client: Dialect) -> Document:
@@ -123,7 +125,9 @@ def _decide(plan: Connection, entry: Entry, alike: list[ConnectorConfig]) -> Non
 
 def _cautions(plan: Connection, config: Config) -> list[str]:
     file, name = plan.file, plan.gateway[-1]
-    after = read_client_file(parse_document(file.document.path, plan.text), file.dialect, everywhere=True)
+    after = read_client_file(
+        parse_document(file.document.path, plan.text), file.dialect, config.environment, everywhere=True
+    )
     cautions = []
     gateway = next(entry.connector for entry in after.gateways if entry.keys == plan.gateway)
     if not gateway.enabled or gateway.include_tools == ():

@@ -8,6 +8,7 @@ from pathlib import Path
 from toolcrib.config.documents import Document
 from toolcrib.config.references import VARIABLE
 from toolcrib.config.tables import LooseTable, folded
+from toolcrib.environment import Environment
 
 # The groups of these patterns are read by `entries.py`.
 _SHELL = rf"\$\{{(?P<name>{VARIABLE})(?::-(?P<default>[^{{}}]*+))?\}}"
@@ -76,7 +77,7 @@ def dialect_of(document: Document) -> Dialect | None:
     return by_path or (OPENCODE if "mcp" in top else _by_content(top))
 
 
-def project_of(path: Path, dialect: Dialect) -> Path | None:
+def project_of(path: Path, dialect: Dialect, environment: Environment) -> Path | None:
     """The project that a file belongs to, or None for a user's file."""
     if path.parent.name in dialect.folders:
         project = path.parent.parent
@@ -84,7 +85,7 @@ def project_of(path: Path, dialect: Dialect) -> Path | None:
         project = path.parent
     else:
         return None
-    homes = (Path.home(), Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()))
+    homes = (environment.user_home, Path(environment.variables.get("GEMINI_CLI_HOME") or environment.user_home))
     return None if project in homes else project
 
 

@@ -13,6 +13,7 @@ from toolcrib.config.dialects import dialect_of
 from toolcrib.config.documents import Document, Keys, dotted, parse_document, read_document, toml_statements
 from toolcrib.config.native import VERSION, read_native
 from toolcrib.config.rendering import toml_table
+from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError, ConflictError
 from toolcrib.home import write_atomically
 from toolcrib.listing import Json
@@ -67,12 +68,12 @@ def own_document(path: Path) -> Document:
             f"{path} belongs to {dialect.title}, and only toolcrib's own TOML is edited here. "
             "Leave out --config, or run `toolcrib init` to import it."
         )
-    read_native(document)
+    read_native(document, Environment.current())
     return document if document.text else parse_document(path, f"version = {VERSION}\n")
 
 
 def save_own(path: Path, text: str) -> None:
-    read_native(parse_document(path, text))
+    read_native(parse_document(path, text), Environment.current())
     save_text(path, text)
 
 

@@ -14,8 +14,9 @@ from toolcrib.config.dialects import CLAUDE_CODE, OPENCODE, VSCODE, ZED, Dialect
 from toolcrib.config.model import ConnectorConfig, OAuthConfig
 from toolcrib.config.native import TRANSPORTS, address
 from toolcrib.config.references import VARIABLE, Part, Reference, escape, join, map_texts
-from toolcrib.config.sources import located, variable_for
+from toolcrib.config.sources import variable_for
 from toolcrib.config.tables import LooseTable, folded, suggestion
+from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError
 
 _INCLUDE_KEYS = ("includeTools", "enabledTools", "allowedTools")
@@ -28,10 +29,11 @@ class EntryReader:
     dialect: Dialect
     top: LooseTable
     project: Path | None
+    environment: Environment
 
     def read(self, name: str, servers: LooseTable) -> ConnectorConfig:
         """An entry that cannot be used comes back with its `error`."""
-        connector = ConnectorConfig(name, self.top.document.path.parent)
+        connector = ConnectorConfig(name, self.top.document.path.parent, environment=self.environment)
         try:
             entry = servers.table(name)
             connector = replace(connector, enabled=not entry.flag("disabled") and entry.flag("enabled") is not False)
@@ -133,7 +135,7 @@ class EntryReader:
         if "editor" in found:
             return self._editor_variable(found["editor"])
         if "file" in found:
-            return Reference("file", str(located(found["file"], self.top.document.path.parent)))
+            return Reference("file", str(self.environment.locate(found["file"], self.top.document.path.parent)))
         if "input" in found:
             return self._input(found["input"])
         default = found.pop("default", None)

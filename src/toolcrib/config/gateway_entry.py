@@ -1,6 +1,5 @@
 """The entry that starts toolcrib, as each client wants it written."""
 
-import os
 import shutil
 import sys
 import sysconfig
@@ -52,9 +51,8 @@ def unanswered_inputs(config: Config) -> list[str]:
 def gateway_entry(file: ClientFile, config: Config, command: Sequence[str], earlier: Json) -> Json:
     """`earlier` is the entry that toolcrib has already, whose other settings stay."""
     client = file.dialect
-    env = {
-        name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in _HOME_VARIABLES if os.environ.get(name)
-    }
+    variables = config.environment.variables
+    env = {name: str(config.environment.locate(variables[name])) for name in _HOME_VARIABLES if variables.get(name)}
     handed = {name: _HANDED_ON[client].format(name) for name in needed_variables(config) if client in _HANDED_ON}
     handed |= {variable_for("input", name): f"${{input:{name}}}" for name in inputs_asked_by(file, config)}
     env_key = "environment" if client is OPENCODE else "env"

@@ -19,6 +19,7 @@ from toolcrib.config.places import PROJECT_FILES, user_files
 from toolcrib.config.references import WORKSPACE, Part, Reference, escape, join, map_texts, references_of, split
 from toolcrib.config.rendering import changed_fields, plain_table, portable
 from toolcrib.config.sources import SECRETS_FOLDER, input_file, read_secret
+from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError, ConflictError
 from toolcrib.home import write_atomically
 
@@ -55,11 +56,11 @@ class ImportPlan:
         return [name for name in dict.fromkeys(names) if not input_file(name, self.target.path.parent).exists()]
 
 
-def plan_import(target: Path, named: Sequence[Path] = ()) -> ImportPlan:
+def plan_import(target: Path, environment: Environment, named: Sequence[Path] = ()) -> ImportPlan:
     """What importing would do: from the named files, or else from every client's file for this user."""
     plan = ImportPlan(own_document(target))
-    plan.files = [_named_file(path) for path in named] if named else _user_files(plan.notices)
-    servers = [Server(connector, False) for connector in read_native(plan.target).connectors]
+    plan.files = [_named_file(path, environment) for path in named] if named else _user_files(plan.notices, environment)
+    servers = [Server(connector, False) for connector in read_native(plan.target, environment).connectors]
     names = {server.connector.name.lower() for server in servers}
     by_launch: dict[str, list[Server]] = defaultdict(list)
     for server in servers:
@@ -156,26 +157,26 @@ def _duplicate(theirs: ConnectorConfig, alike: list[Server]) -> Server | None:
     return max(duplicates, key=lambda server: likeness(server.connector, theirs), default=None)
 
 
-def _named_file(path: Path) -> ClientFile:
-    document = read_document(path.expanduser().absolute())
+def _named_file(path: Path, environment: Environment) -> ClientFile:
+    document = read_document(environment.locate(path))
     dialect = dialect_of(document)
     if dialect is None:
         raise ConfigError(f"{path} is not a client's file. Name one that has mcpServers or the like.")
-    return read_client_file(document, dialect, everywhere=True)
+    return read_client_file(document, dialect, environment, everywhere=True)
 
 
-def _user_files(notices: list[str]) -> list[ClientFile]:
+def _user_files(notices: list[str], environment: Environment) -> list[ClientFile]:
     files, seen = [], set()
     for client in CLIENTS.values():
-        for path in filter(os.path.isfile, user_files(client)):
+        for path in filter(os.path.isfile, user_files(client, environment)):
             seen.add(path)
             try:
-                files.append(read_client_file(read_document(path), client, everywhere=True))
+                files.append(read_client_file(read_document(path), client, environment, everywhere=True))
             except ConfigError as error:
                 notices.append(f"Left out a file of {client.title}: {error.message}")
     # A project's files come with a clone, so their commands are not yet this person's.
     for name in PROJECT_FILES:
-        if os.path.isfile(name) and Path(name).absolute() not in seen:
+        if os.path.isfile(path := environment.locate(name)) and path not in seen:
             notices.append(f"Left out this folder's {name}. If you trust it, run `toolcrib init --from {name}`.")
     return files
 

@@ -13,22 +13,26 @@ from toolcrib.config.launchers import launches_toolcrib, name_for_command, name_
 from toolcrib.config.model import Config, ConnectorConfig
 from toolcrib.config.native import read_native
 from toolcrib.config.references import Reference, escape, join, split
-from toolcrib.config.sources import located
+from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError
 from toolcrib.home import Home
 
 
-def load_config(path: Path | None, home: Home) -> Config:
-    """Load our TOML or a client's file. With no path: `TOOLCRIB_CONFIG`, then the user's file, else an empty config."""
-    if not (path or os.environ.get("TOOLCRIB_CONFIG") or os.path.lexists(home.config_file)):
-        return Config(sources=(home.config_file,))
-    document = read_document(config_path(path, home))
+def load_config(path: Path | None, home: Home, environment: Environment | None = None) -> Config:
+    """Load our TOML or a client's file. With no path: `TOOLCRIB_CONFIG`, then the user's file, else an empty config.
+
+    Only a command that acts for its own process leaves out `environment`.
+    """
+    environment = environment or Environment.current()
+    if not (path or environment.variables.get("TOOLCRIB_CONFIG") or os.path.lexists(home.config_file)):
+        return Config(sources=(home.config_file,), environment=environment)
+    document = read_document(config_path(path, home, environment))
     dialect = dialect_of(document)
     if dialect is None:
-        return _own(document)
-    file = read_client_file(document, dialect)
+        return _own(document, environment)
+    file = read_client_file(document, dialect, environment)
     entries = {entry.connector.name: entry for entry in file.entries}
-    settings = _user_settings(home)
+    settings = _user_settings(home, environment)
     return replace(
         settings,
         path=document.path,
@@ -39,26 +43,29 @@ def load_config(path: Path | None, home: Home) -> Config:
     )
 
 
-def config_path(path: Path | None, home: Home) -> Path:
+def config_path(path: Path | None, home: Home, environment: Environment) -> Path:
     """The file that `load_config` reads, whether it exists or not."""
-    return located(str(path or os.environ.get("TOOLCRIB_CONFIG") or home.config_file), Path())
+    return environment.locate(path or environment.variables.get("TOOLCRIB_CONFIG") or home.config_file)
 
 
-def adhoc_config(target: Sequence[str], home: Home) -> Config:
+def adhoc_config(target: Sequence[str], home: Home, environment: Environment | None = None) -> Config:
     """The config for one URL or command line, under the user's rules. The shell has already expanded its words."""
+    environment = environment or Environment.current()
     if not target or not target[0].strip():
         raise ConfigError("No server was named. Give a URL, or a command after --.")
     if re.match(r"[a-z][a-z0-9+]+://", target[0], re.IGNORECASE):
-        connector = _url_connector(target)
+        connector = _url_connector(target, environment)
     elif launches_toolcrib(target):
         raise ConfigError("That command launches toolcrib itself. Name the server behind it, or use --config.")
     else:
         command, *args = map(escape, target)
-        connector = ConnectorConfig(name_for_command(target), Path.cwd(), command=command, args=tuple(args))
-    return replace(_user_settings(home), connectors=(connector,))
+        connector = ConnectorConfig(
+            name_for_command(target), environment.directory, environment=environment, command=command, args=tuple(args)
+        )
+    return replace(_user_settings(home, environment), connectors=(connector,))
 
 
-def _url_connector(target: Sequence[str]) -> ConnectorConfig:
+def _url_connector(target: Sequence[str], environment: Environment) -> ConnectorConfig:
     if len(target) > 1 or not re.match(r"https?://[^/]", target[0], re.IGNORECASE):
         raise ConfigError("Give one http:// or https:// URL, or a command after --.")
     try:
@@ -66,12 +73,12 @@ def _url_connector(target: Sequence[str]) -> ConnectorConfig:
     except ValueError:
         raise ConfigError("The URL's host cannot be read. Check its brackets.") from None
     if re.search(r"\.(json|ya?ml)($|\?)", target[0], re.IGNORECASE):
-        return ConnectorConfig(name, Path.cwd(), openapi=escape(target[0]))
-    return ConnectorConfig(name, Path.cwd(), url=escape(target[0]))
+        return ConnectorConfig(name, environment.directory, environment=environment, openapi=escape(target[0]))
+    return ConnectorConfig(name, environment.directory, environment=environment, url=escape(target[0]))
 
 
-def _own(document: Document) -> Config:
-    config = read_native(document)
+def _own(document: Document, environment: Environment) -> Config:
+    config = read_native(document, environment)
     gateways = [one.name for one in config.connectors if one.command and launches_toolcrib([one.command, *one.args])]
     return replace(
         config,
@@ -80,19 +87,21 @@ def _own(document: Document) -> Config:
     )
 
 
-def _user_settings(home: Home) -> Config:
+def _user_settings(home: Home, environment: Environment) -> Config:
     """The user's file without its connectors. Its `${file:...}` settings still start from its own folder."""
     if not os.path.lexists(home.config_file):
-        return Config(sources=(home.config_file,))
-    config = read_native(read_document(home.config_file))
-    store, webhook = (text and anchored(text, home.config_dir) for text in (config.store, config.team.webhook))
+        return Config(sources=(home.config_file,), environment=environment)
+    config = read_native(read_document(home.config_file), environment)
+    store, webhook = (
+        text and anchored(text, home.config_dir, environment) for text in (config.store, config.team.webhook)
+    )
     return replace(config, path=None, connectors=(), store=store, team=replace(config.team, webhook=webhook))
 
 
-def anchored(text: str, directory: Path) -> str:
+def anchored(text: str, directory: Path, environment: Environment) -> str:
     """Make the file references of a text absolute."""
     return join(
-        replace(part, name=str(located(part.name, directory)))
+        replace(part, name=str(environment.locate(part.name, directory)))
         if isinstance(part, Reference) and part.kind == "file"
         else part
         for part in split(text)

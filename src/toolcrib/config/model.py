@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from toolcrib.environment import Environment
 from toolcrib.listing import Json, Language, Safety
 
 DEFAULT_REVIEWER_ROLE = "approver"
@@ -72,6 +73,8 @@ class ConnectorConfig:
     plugin: str | None = None
     builtin: bool = False
 
+    environment: Environment = field(default_factory=Environment.current, repr=False, compare=False)
+    """That of the client which it was loaded for. A connector made in code has this process's."""
     error: str | None = None
     """Why this one entry cannot start, when the rest of its file is sound."""
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -158,3 +161,5 @@ class Config:
     """Whether to use the `semantic` extra where it is installed, or the folder that holds its model."""
     limits: Limits = Limits()
     team: TeamConfig = TeamConfig()
+    environment: Environment = field(default_factory=Environment.current, repr=False, compare=False)
+    """That of the client which it was loaded for."""

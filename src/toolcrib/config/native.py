@@ -17,8 +17,8 @@ from toolcrib.config.model import (
     TeamConfig,
 )
 from toolcrib.config.references import map_texts, references_in
-from toolcrib.config.sources import located
 from toolcrib.config.tables import Table, suggestion
+from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError
 from toolcrib.listing import Language, Safety
 
@@ -31,7 +31,7 @@ def keys_of(model: type, *internal: str) -> list[str]:
     return [field.name for field in fields(model) if field.name not in internal]
 
 
-CONNECTOR_KEYS = keys_of(ConnectorConfig, "name", "directory", "error", "secrets", "identity_secrets")
+CONNECTOR_KEYS = keys_of(ConnectorConfig, "name", "directory", "environment", "error", "secrets", "identity_secrets")
 TRANSPORTS: dict[str, Literal["http", "sse"]] = {"http": "http", "sse": "sse", "streamablehttp": "http"}
 
 TOP_KEYS = (
@@ -64,7 +64,7 @@ _APPROVALS: dict[str, Literal["never", "always"]] = {"never": "never", "always":
 _LANGUAGES: dict[str, Language] = {"python": "python", "javascript": "javascript"}
 
 
-def read_native(document: Document) -> Config:
+def read_native(document: Document, environment: Environment) -> Config:
     top = Table(document)
     _check_version(top)
     top.allow_only(TOP_KEYS)
@@ -76,15 +76,16 @@ def read_native(document: Document) -> Config:
     return Config(
         path=document.path,
         sources=(document.path,),
-        connectors=tuple(_connector(name, connectors.table(name)) for name in connectors),
+        connectors=tuple(_connector(name, connectors.table(name), environment) for name in connectors),
         rules=_rules(top),
         profiles={name: _profile(name, profiles.table(name)) for name in profiles},
         store=_setting(top, "store"),
         language=top.choice("language", _LANGUAGES) or "python",
         elicitation=top.flag("elicitation") is not False,
-        semantic=_model_folder(top) if isinstance(semantic, str) else top.flag("semantic") is not False,
+        semantic=_model_folder(top, environment) if isinstance(semantic, str) else top.flag("semantic") is not False,
         limits=_limits(top.table("limits")),
         team=_team(top.table("team")),
+        environment=environment,
     )
 
 
@@ -109,7 +110,7 @@ def _refuse_todo(document: Document, keys: Keys, value: Any, depth: int = 0) -> 
         raise document.error(keys, "is still TODO. Decide it, or delete the line.")
 
 
-def _connector(name: str, table: Table) -> ConnectorConfig:
+def _connector(name: str, table: Table, environment: Environment) -> ConnectorConfig:
     _check_kind(name, table)
     command = table.text("command")
     connector = ConnectorConfig(
@@ -143,6 +144,7 @@ def _connector(name: str, table: Table) -> ConnectorConfig:
         category=table.text("category"),
         plugin=table.text("plugin"),
         builtin=bool(table.flag("builtin")),
+        environment=environment,
     )
     return map_texts(connector, lambda place, text: _checked(table, tuple(place.split(".", 1)), text))
 
@@ -181,11 +183,11 @@ def _setting(table: Table, key: str) -> str | None:
     return text and _checked(table, (key,), text)
 
 
-def _model_folder(top: Table) -> str:
+def _model_folder(top: Table, environment: Environment) -> str:
     folder = top.text("semantic") or ""
     if folder.lower() in ("", "true", "false", "on", "off"):
         raise top.error("semantic", "must be true or false, without quotes, or the folder of a model.")
-    return str(located(folder, top.document.path.parent))
+    return str(environment.locate(folder, top.document.path.parent))
 
 
 def _oauth(table: Table) -> OAuthConfig:

@@ -13,7 +13,6 @@ from toolcrib.config.loading import anchored
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.config.native import CONNECTOR_KEYS
 from toolcrib.config.references import WORKSPACE, escape, map_texts
-from toolcrib.config.sources import located
 from toolcrib.listing import Json
 from toolcrib.text import printable
 
@@ -27,13 +26,13 @@ def connector_table(connector: ConnectorConfig) -> Json:
 
 def portable(connector: ConnectorConfig) -> ConnectorConfig:
     """The same connector, with no path that starts from its file's folder."""
-    directory = connector.directory
-    connector = map_texts(connector, lambda _, text: anchored(text, directory))
+    directory, environment = connector.directory, connector.environment
+    connector = map_texts(connector, lambda _, text: anchored(text, directory, environment))
     python = connector.python
     if python and re.search(r"\.py(:|$)|[/\\]", python):
-        python = str(located(python, directory))
+        python = str(environment.locate(python, directory))
     elif python and os.path.isfile(directory / f"{python}.py"):
-        python = str(located(f"{python}.py", directory))
+        python = str(environment.locate(f"{python}.py", directory))
     return replace(
         connector,
         cwd=_absolute(connector.cwd or WORKSPACE, directory) if connector.command else None,
@@ -41,7 +40,7 @@ def portable(connector: ConnectorConfig) -> ConnectorConfig:
         openapi=connector.openapi and _absolute(connector.openapi, directory),
         python=python,
         identities=tuple(
-            replace(identity, file=identity.file and str(located(identity.file, directory)))
+            replace(identity, file=identity.file and str(environment.locate(identity.file, directory)))
             for identity in connector.identities
         ),
     )

@@ -9,26 +9,27 @@ from toolcrib.config.credentials import credential_spans, map_credentials
 from toolcrib.config.documents import dotted
 from toolcrib.config.model import ConnectorConfig, IdentityConfig
 from toolcrib.config.references import Reference, map_texts, split
-from toolcrib.config.sources import input_file, located, read_env_file, read_keyring, read_secret, variable_for
+from toolcrib.config.sources import input_file, read_env_file, read_keyring, read_secret, variable_for
+from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError, InputError
 
 # Redacting anything shorter would garble ordinary words.
 MIN_SECRET_LENGTH = 6
 
 
-def resolve(connector: ConnectorConfig, *, workspace: Path | None = None) -> ConnectorConfig:
-    """The connector as it is launched. `workspace` stands in for the working directory."""
+def resolve(connector: ConnectorConfig) -> ConnectorConfig:
+    """The connector as it is launched, in the environment that it was loaded for."""
     if connector.error is not None:
         raise ConfigError(connector.error)
     try:
-        return _resolve(connector, workspace)
+        return _resolve(connector)
     except InputError as error:
         raise ConfigError(f"{connector.name} cannot start: {error.message}", **error.details) from None
 
 
-def expand(text: str, directory: Path) -> str:
+def expand(text: str, directory: Path, environment: Environment | None = None) -> str:
     """Expand the references in a setting. Relative files start from `directory`."""
-    expander = _Expander(directory)
+    expander = _Expander(directory, environment or Environment.current())
     expanded = expander.expand("the config", text)
     expander.check()
     return expanded
@@ -44,7 +45,7 @@ def identity_advice(connector: ConnectorConfig, name: str) -> str:
     if variable := identity_variable(identity):
         ways.append(f"set the environment variable {variable}")
     if identity.file:
-        ways.append(f"put the secret in {located(identity.file, connector.directory)}")
+        ways.append(f"put the secret in {connector.environment.locate(identity.file, connector.directory)}")
     if identity.keyring:
         ways.append("run `keyring set {} {}`".format(*identity.keyring.rsplit("/", 1)))
     advice = ", or ".join(ways)
@@ -57,26 +58,28 @@ def identity_variable(identity: IdentityConfig) -> str | None:
     )
 
 
-def _resolve(connector: ConnectorConfig, workspace: Path | None) -> ConnectorConfig:
-    directory = connector.directory
-    identities = {identity.name: _identity_secret(identity, directory) for identity in connector.identities}
-    expander = _Expander(directory, workspace, identities)
+def _resolve(connector: ConnectorConfig) -> ConnectorConfig:
+    directory, environment = connector.directory, connector.environment
+    identities = {
+        identity.name: _identity_secret(identity, directory, environment) for identity in connector.identities
+    }
+    expander = _Expander(directory, environment, identities)
     from_file: dict[str, str] = {}
     if connector.env_file:
-        env_file = located(expander.expand("env_file", connector.env_file), directory)
+        env_file = environment.locate(expander.expand("env_file", connector.env_file), directory)
         expander.check()
         from_file = read_env_file(env_file)
-        expander.variables = {**from_file, **os.environ}
+        expander.variables = {**from_file, **environment.variables}
     resolved = map_texts(connector, expander.expand)
     expander.check()
     resolved = _without(resolved, expander.left_out)
     resolved = replace(
         resolved,
-        command=resolved.command and os.path.expanduser(resolved.command),
+        command=resolved.command and environment.expand_user(resolved.command),
         env={**from_file, **resolved.env},
         env_file=None,
         headers={name: _header(name, value) for name, value in resolved.headers.items()},
-        cwd=str(located(resolved.cwd, directory)) if resolved.cwd else None,
+        cwd=str(environment.locate(resolved.cwd, directory)) if resolved.cwd else None,
         identity_secrets={name: secret for name, secret in identities.items() if secret},
     )
     return replace(resolved, secrets=_secrets(resolved, expander.secrets))
@@ -117,10 +120,10 @@ def _secrets(resolved: ConnectorConfig, referenced: dict[str, str]) -> dict[str,
     return {label: value for value, label in labels.items()}
 
 
-def _identity_secret(identity: IdentityConfig, directory: Path) -> str | None:
-    if secret := os.environ.get(identity_variable(identity) or ""):
+def _identity_secret(identity: IdentityConfig, directory: Path, environment: Environment) -> str | None:
+    if secret := environment.variables.get(identity_variable(identity) or ""):
         return secret
-    file = located(identity.file, directory) if identity.file else None
+    file = environment.locate(identity.file, directory) if identity.file else None
     if file and os.path.exists(file) and (secret := read_secret(file)):
         return secret
     try:
@@ -131,13 +134,13 @@ def _identity_secret(identity: IdentityConfig, directory: Path) -> str | None:
 
 class _Expander:
     def __init__(
-        self, directory: Path, workspace: Path | None = None, identities: dict[str, str | None] | None = None
+        self, directory: Path, environment: Environment, identities: dict[str, str | None] | None = None
     ) -> None:
         self._directory = directory
-        self._workspace = workspace
+        self._environment = environment
         self._identities = identities or {}
         self._unset: dict[str, str] = {}
-        self.variables: dict[str, str] | os._Environ[str] = os.environ
+        self.variables = environment.variables
         self.left_out: set[str] = set()
         self.secrets: dict[str, str] = {}
 
@@ -164,7 +167,7 @@ class _Expander:
     def _value(self, place: str, reference: Reference) -> str:
         kind, name = reference.kind, reference.name
         if kind == "place":
-            folder = Path.home() if name == "userHome" else self._workspace or Path.cwd()
+            folder = self._environment.user_home if name == "userHome" else self._environment.directory
             return folder.name if name == "workspaceFolderBasename" else str(folder)
         if kind == "identity":
             if name not in self._identities:
@@ -179,7 +182,9 @@ class _Expander:
         elif kind == "input":
             value = self._input(place, name)
         else:
-            value = read_secret(located(name, self._directory)) if kind == "file" else read_keyring(name)
+            value = (
+                read_secret(self._environment.locate(name, self._directory)) if kind == "file" else read_keyring(name)
+            )
         key = "secret" if kind in ("file", "keyring") else name
         for index, (start, end) in enumerate(credential_spans(key, value)):
             self.secrets[f"{kind}:{name}" + (f".{index}" if index else "")] = value[start:end]

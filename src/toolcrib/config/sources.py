@@ -1,6 +1,5 @@
 """Where the values of references are kept: files, env files and the keyring."""
 
-import os
 import re
 from pathlib import Path
 
@@ -16,10 +15,6 @@ _ENV_LINE = re.compile(
     [ \t]*+(?:\#[^\n]*+)?(?:\n|\Z)""",
     re.VERBOSE | re.DOTALL,
 )
-
-
-def located(path: str, directory: Path) -> Path:
-    return Path(os.path.abspath(directory / os.path.expanduser(path)))
 
 
 def variable_for(kind: str, name: str) -> str:

@@ -12,12 +12,13 @@ from toolcrib.config.documents import read_document
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.config.places import claude_code_file, claude_code_folder
 from toolcrib.config.tables import LooseTable
+from toolcrib.environment import Environment
 
 
 class Switches:
     """A switch that cannot be read raises: to go on without it could turn something on."""
 
-    def __init__(self, top: LooseTable, dialect: Dialect, *, everywhere: bool) -> None:
+    def __init__(self, top: LooseTable, dialect: Dialect, environment: Environment, *, everywhere: bool) -> None:
         self.sources: list[Path] = []
         self.off_elsewhere: set[str] = set()
         """Servers that are kept off because some other project has them off."""
@@ -28,7 +29,7 @@ class Switches:
         if dialect is OPENCODE:
             self._read_opencode(top)
         elif dialect is CLAUDE_CODE:
-            self._read_claude_code(top, everywhere)
+            self._read_claude_code(top, environment, everywhere)
         elif dialect.section == "mcpServers":
             self._read_gemini(top)
 
@@ -75,15 +76,17 @@ class Switches:
             for file in self._open(top.document.path.with_name("mcp-server-enablement.json")):
                 self._off.update(name for name in file if file.table(name).flag("enabled") is False)
 
-    def _read_claude_code(self, top: LooseTable, everywhere: bool) -> None:
+    def _read_claude_code(self, top: LooseTable, environment: Environment, everywhere: bool) -> None:
         path = top.document.path
         is_project_file = path.name == ".mcp.json"
-        folder = (project_of(path, CLAUDE_CODE) or path.parent) if is_project_file else Path.cwd()
+        folder = (
+            (project_of(path, CLAUDE_CODE, environment) or path.parent) if is_project_file else environment.directory
+        )
         lists = ("disabledMcpServers", "disabledMcpjsonServers") if is_project_file else ("disabledMcpServers",)
-        settings = self._open(claude_code_folder() / "settings.json")
+        settings = self._open(claude_code_folder(environment) / "settings.json")
         if is_project_file or not everywhere:
             settings += self._open(folder / ".claude" / "settings.json", folder / ".claude" / "settings.local.json")
-        for user in self._open(claude_code_file()) if is_project_file else [top]:
+        for user in self._open(claude_code_file(environment)) if is_project_file else [top]:
             projects = user.table("projects")
             current = claude_project(projects, folder)
             settings += [user, projects.table(current)] if current else [user]

@@ -1,12 +1,15 @@
 """Who is asking, and where a run was started."""
 
 import getpass
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolcrib.config import adhoc_config, load_config
 from toolcrib.config.model import Config
 from toolcrib.connectors.base import Elicit, Progress
+from toolcrib.environment import Environment
 from toolcrib.home import Home
 
 
@@ -52,8 +55,14 @@ class Source:
     """A URL or a command line, in place of a config."""
     bare: bool = False
     """No config file at all: only connectors made in code."""
+    variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False, compare=False)
+    """The client's. They are never recorded."""
+
+    @property
+    def environment(self) -> Environment:
+        return Environment(self.directory, self.variables)
 
     def load(self, home: Home) -> Config:
         if self.target:
-            return adhoc_config(self.target, home)
-        return Config() if self.bare else load_config(self.config, home)
+            return adhoc_config(self.target, home, self.environment)
+        return Config(environment=self.environment) if self.bare else load_config(self.config, home, self.environment)

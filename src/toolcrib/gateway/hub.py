@@ -205,8 +205,8 @@ def store_address(config: Config) -> str | None:
     if config.store is None:
         return None
     folder = config.sources[-1].parent  # A client's file takes `store` from the user's own, which comes last.
-    address = expand(config.store, folder)
-    return address if "://" in address else str(folder / os.path.expanduser(address))
+    address = expand(config.store, folder, config.environment)
+    return address if "://" in address else str(folder / config.environment.expand_user(address))
 
 
 def _recorded(name: str, listing: Listing) -> Member:

@@ -29,22 +29,23 @@ _ACTIVE_IN_BATCH_FILES = frozenset('&|<>^%"\r\n')
 class Launch:
     command: tuple[str, ...]
     env: dict[str, str]
-    cwd: str | None
+    cwd: str
 
 
 def prepare(config: ConnectorConfig) -> Launch:
-    env = {name: value for name, value in os.environ.items() if _is_inherited(name.upper())}
+    env = {name: value for name, value in config.environment.variables.items() if _is_inherited(name.upper())}
     env |= {name.upper() if sys.platform == "win32" else name: value for name, value in config.env.items()}
     env["TOOLCRIB_PARENT"] = str(os.getpid())
-    if config.cwd is not None and not os.path.isdir(config.cwd):
-        raise ConnectorError(f"{config.name} cannot start: its cwd {config.cwd} is not a folder. Check the path.")
-    program = _find_program(config, env.get("PATH"))
+    cwd = str(config.environment.directory / (config.cwd or ""))
+    if not os.path.isdir(cwd):
+        raise ConnectorError(f"{config.name} cannot start: its cwd {cwd} is not a folder. Check the path.")
+    program = _find_program(config, cwd, env.get("PATH", os.defpath))
     if program.lower().endswith((".cmd", ".bat")) and _ACTIVE_IN_BATCH_FILES.intersection("".join(config.args)):
         raise ConnectorError(
             f'{config.name} cannot start: {program} is a batch file, and cmd.exe would act on the & | < > ^ % or "'
             " in its arguments. Pass that value in env, or run the program itself."
         )
-    return Launch((program, *config.args), env, config.cwd)
+    return Launch((program, *config.args), env, cwd)
 
 
 def _is_inherited(name: str) -> bool:
@@ -53,14 +54,15 @@ def _is_inherited(name: str) -> bool:
     return name in _INHERITED
 
 
-def _find_program(config: ConnectorConfig, search_path: str | None) -> str:
+def _find_program(config: ConnectorConfig, cwd: str, search_path: str) -> str:
     """Looks along the child's PATH. On Windows this also turns `npx` into `npx.cmd`."""
     command = config.command or ""
     if os.path.dirname(command):
-        path = os.path.abspath(os.path.join(config.cwd or "", command))
+        path = os.path.abspath(os.path.join(cwd, command))
         found = shutil.which(path) or (path if os.path.exists(path) else None)
     else:
-        found = shutil.which(command, path=search_path)
+        folders = [str(config.environment.directory / folder) for folder in search_path.split(os.pathsep)]
+        found = shutil.which(command, path=os.pathsep.join(folders))
     if found is None:
         advice = "Put its arguments in args." if " " in command else "Install it, or give its full path."
         raise ConnectorError(f"{config.name} cannot start: the command {command} was not found. {advice}")

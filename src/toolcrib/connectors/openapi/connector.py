@@ -1,7 +1,6 @@
 """The connector for an OpenAPI document."""
 
 import asyncio
-from pathlib import Path
 
 import httpx2
 
@@ -94,7 +93,7 @@ class OpenApiConnector(Connector):
         return self._api
 
     def _read(self) -> bytes | None:
-        with (self._config.directory / Path(self._config.openapi or "").expanduser()).open("rb") as file:
+        with self._config.environment.locate(self._config.openapi or "", self._config.directory).open("rb") as file:
             data = file.read(MAX_DOCUMENT_BYTES + 1)
         return data if len(data) <= MAX_DOCUMENT_BYTES else None
 

@@ -176,7 +176,7 @@ class Link:
             await self.connector.close()
 
     def _resolve(self) -> None:
-        config = resolve(self.declared, workspace=self._around.directory)
+        config = resolve(self.declared)
         if config.command and config.cwd is None:
             config = replace(config, cwd=str(self._around.directory))
         self._around.vault.learn(config.secrets.values())
