@@ -1,0 +1,102 @@
+"""The gate: whether one call runs, waits for a person or is refused. Every door and every preview asks here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from toolcrib.listing import Json, Safety
+from toolcrib.policy import conditions
+from toolcrib.policy.verdict import Verdict
+
+Action = Literal["run", "ask", "refuse"]
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """A standing approval of this tool, for this caller."""
+
+    id: str
+    granted_by: str
+    where: tuple[str, ...] = ()
+    counted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """A person's yes to these very arguments."""
+
+    by: str
+    definition_changed: bool = False
+    state_changed: bool = False
+    """What the call would change no longer reads as the person saw it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What is known beside the tool's verdict. The defaults are those of a tool that nobody has called yet."""
+
+    unasked: bool = False
+    """A rule lets the tool run without approval."""
+    changed: bool = False
+    """Its definition differs from the pinned one."""
+    schema_fault: str | None = None
+    doubt: str | None = None
+    """Why what the reader showed could not be put back."""
+    stale: str | None = None
+    """What the call would replace, where that is no longer as this run read it."""
+    grants: tuple[Grant, ...] = ()
+    approval: Approval | None = None
+    asked: bool = False
+    """The call is already waiting for a person."""
+    undoing: str | None = None
+    """The id of the call that this one puts back."""
+    may_pause: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    action: Action
+    safety: Safety
+    """The class of this call, which its arguments and the facts may set apart from its tool's."""
+    reason: str
+    by: str | None = None
+    """Who or what lets a call run that would otherwise wait."""
+    grant: Grant | None = None
+
+
+def decide(verdict: Verdict, arguments: Json, facts: Facts) -> Decision:
+    safety, reason = _class_of(verdict, arguments, facts)
+    if facts.undoing:
+        return Decision("run", safety, reason, f"undo of {facts.undoing}")
+    if approval := facts.approval:
+        if approval.definition_changed:
+            return _ask(f"The tool's definition changed after it was approved. {reason}", facts)
+        if approval.state_changed:
+            return _ask(f"What it would change is no longer as it was when it was approved. {reason}", facts)
+        return Decision("run", "gated", reason, approval.by)
+    if facts.stale:
+        return _ask(f"{facts.stale} has changed since this run read it, and this call would overwrite that.", facts)
+    if safety != "gated" and not facts.asked:
+        return Decision("run", safety, reason)
+    if facts.unasked:
+        return Decision("run", "gated", reason, "a rule")
+    covering = [grant for grant in facts.grants if conditions.hold(grant.where, arguments)]
+    if covering and not facts.changed:
+        grant = min(covering, key=lambda each: each.counted)
+        return Decision("run", "gated", reason, f"{grant.granted_by} ({grant.id})", grant)
+    return _ask(reason, facts)
+
+
+def _class_of(verdict: Verdict, arguments: Json, facts: Facts) -> tuple[Safety, str]:
+    if facts.schema_fault:
+        return "gated", f"Its arguments cannot be checked, as its schema is broken: {facts.schema_fault}"
+    if verdict.safety == "gated":
+        return "gated", verdict.note
+    if given := [name for name in verdict.gated_arguments if arguments.get(name) not in (None, False, "")]:
+        return "gated", f"Given {', '.join(given)}, it writes as well as reads."
+    if facts.doubt:
+        return "gated", f"This call cannot be undone: {facts.doubt}"
+    return verdict.safety, verdict.note
+
+
+def _ask(reason: str, facts: Facts) -> Decision:
+    return Decision("ask" if facts.may_pause else "refuse", "gated", reason)
