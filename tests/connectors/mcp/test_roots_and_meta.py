@@ -1,9 +1,7 @@
-import json
-
 import pytest
 
 from tests.support import mock_server
-from tests.support.upstream import text_of
+from tests.support.upstream import text_of, value_of
 from toolcrib.connectors.base import Root
 
 pytestmark = pytest.mark.anyio
@@ -16,10 +14,10 @@ async def test_a_server_gets_the_roots_and_hears_when_they_change(any_route, log
     connector.offer_roots([Root("file:///notes", "notes")])
     assert (connector.connected, connector.events) == (False, ["closed"])  # It had been told that there are none.
     await connector.list_tools()
-    assert json.loads(await text_of(connector, "where")) == {"roots": [{"uri": "file:///notes", "name": "notes"}]}
+    assert await value_of(connector, "where") == {"roots": [{"uri": "file:///notes", "name": "notes"}]}
     for _ in range(2):
         connector.offer_roots([Root("file:///other")])
-    assert json.loads(await text_of(connector, "where")) == {"roots": [{"uri": "file:///other"}]}
+    assert await value_of(connector, "where") == {"roots": [{"uri": "file:///other"}]}
     await connector.close()
     notices = mock_server.received(log, "notifications/roots/list_changed")
     if "modern" in any_route.route:
