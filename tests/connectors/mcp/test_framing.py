@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from mcp.shared.inbound import find_invalid_x_mcp_header
 
 from tests.support.caps import capped
-from toolcrib.connectors.mcp.framing import Events, Lines, Oversized, Tail, deliver, split_messages
+from toolcrib.connectors.mcp.framing import Events, Tail, deliver, split_messages
 from toolcrib.connectors.mcp.oauth.discovery import challenge_of
 from toolcrib.connectors.mcp.request_headers import read_marks
+from toolcrib.lines import Lines, Oversized
 
 REPLY = {"jsonrpc": "2.0", "id": 7, "result": {"id": 8, "text": '{"jsonrpc": "2.0"}'}}
 

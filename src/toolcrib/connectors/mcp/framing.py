@@ -3,13 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from toolcrib.connectors.mcp.wire import MAX_MESSAGE_BYTES, Receiver
+from toolcrib.connectors.mcp.wire import Receiver
 from toolcrib.errors import OutcomeUnknownError
+from toolcrib.lines import EDGE_BYTES, MAX_MESSAGE_BYTES, Buffer, Lines, Oversized
 from toolcrib.listing import Json
 
-_EDGE_BYTES = 256
 _TAIL_BYTES = 16 * 1024
 _MAX_FALSE_STARTS = 16
 _SERVER_METHODS = ("ping", "elicitation/", "roots/", "sampling/", "notifications/")
@@ -23,53 +22,6 @@ _REPLY_HEAD = re.compile(
     rb'[^{]*\{\s*(?:%b\s*,\s*)?%b\s*,\s*(?:%b\s*,\s*)?"(?:result|error)"' % (_VERSION, _ID, _VERSION)
 )
 _REPLY_TAIL = re.compile(rb"(?:[}\]]|%b)\s*,\s*%b\s*(?:,\s*%b\s*)?\}\s*$" % (_VERSION, _ID, _VERSION))
-
-
-@dataclass(frozen=True, slots=True)
-class Oversized:
-    """The two ends of a message that passed the limit."""
-
-    head: bytes
-    tail: bytes
-
-
-class Buffer:
-    """Collects one message. Past the limit it keeps only the ends, which hold the id."""
-
-    def __init__(self, limit: int = MAX_MESSAGE_BYTES) -> None:
-        self._limit = limit
-        self._data = bytearray()
-        self._overflowed = False
-
-    def __bool__(self) -> bool:
-        return bool(self._data)
-
-    def add(self, piece: bytes | Oversized) -> None:
-        if isinstance(piece, Oversized):
-            self._overflowed = True
-            piece = piece.head + piece.tail
-        self._data += piece
-        if self._overflowed or len(self._data) > self._limit:
-            self._overflowed = True
-            del self._data[_EDGE_BYTES:-_EDGE_BYTES]
-
-    def take(self) -> bytes | Oversized:
-        data, overflowed = bytes(self._data), self._overflowed
-        self._data.clear()
-        self._overflowed = False
-        return Oversized(data[:_EDGE_BYTES], data[-_EDGE_BYTES:]) if overflowed else data
-
-
-class Lines:
-    def __init__(self, limit: int = MAX_MESSAGE_BYTES) -> None:
-        self._partial = Buffer(limit)
-
-    def feed(self, chunk: bytes) -> Iterator[bytes | Oversized]:
-        *ended, rest = chunk.split(b"\n")
-        for piece in ended:
-            self._partial.add(piece)
-            yield self._partial.take()
-        self._partial.add(rest)
 
 
 class Events:
@@ -149,7 +101,7 @@ def deliver(frame: bytes | Oversized, receiver: Receiver, noise: Tail, origin: i
         if messages or not rest.startswith("{") or b'"jsonrpc"' not in frame:
             return
         fault = "is not valid JSON, or is nested too deeply to read"
-        request_id = _reply_id(frame[:_EDGE_BYTES], frame[-_EDGE_BYTES:])
+        request_id = _reply_id(frame[:EDGE_BYTES], frame[-EDGE_BYTES:])
     if request_id is not None:
         receiver.fail(request_id, OutcomeUnknownError(f"The server answered, but its reply {fault}."))
 

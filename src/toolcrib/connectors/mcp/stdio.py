@@ -8,11 +8,12 @@ from contextlib import suppress
 from typing import cast
 
 from toolcrib.config.model import ConnectorConfig
-from toolcrib.connectors.mcp.framing import Lines, Tail, deliver
+from toolcrib.connectors.mcp.framing import Tail, deliver
 from toolcrib.connectors.mcp.launch import prepare
 from toolcrib.connectors.mcp.process_tree import SPAWN_OPTIONS, ProcessTree
 from toolcrib.connectors.mcp.wire import Receiver, Transport, encode
 from toolcrib.errors import ConnectorError
+from toolcrib.lines import Lines
 from toolcrib.listing import Json
 from toolcrib.text import printable, shorten
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx2
 
-from toolcrib.connectors.mcp.framing import Buffer, Events, Tail, deliver, split_messages
+from toolcrib.connectors.mcp.framing import Events, Tail, deliver, split_messages
 from toolcrib.connectors.mcp.posting import FAREWELL_SECONDS, PostingTransport
 from toolcrib.connectors.mcp.remote import Remote, is_event_stream
 from toolcrib.connectors.mcp.request_headers import Marks, read_marks, routing_headers
@@ -21,6 +21,7 @@ from toolcrib.connectors.mcp.wire import (
     as_object,
 )
 from toolcrib.errors import ConnectorError, ToolcribError
+from toolcrib.lines import Buffer
 from toolcrib.listing import Json
 
 _POST_HEADERS = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}

@@ -15,8 +15,6 @@ METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 HEADER_MISMATCH = -32020
 
-MAX_MESSAGE_BYTES = 64 * 1024 * 1024
-
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 

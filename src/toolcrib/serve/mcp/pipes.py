@@ -19,7 +19,8 @@ from mcp.shared.message import SessionMessage
 from mcp_types import INVALID_REQUEST, PARSE_ERROR, JSONRPCMessage, JSONRPCNotification
 from pydantic import Field, TypeAdapter, ValidationError
 
-MAX_MESSAGE_BYTES = 64 * 1024 * 1024
+from toolcrib.lines import MAX_MESSAGE_BYTES, Lines
+
 _READ_BYTES = 256 * 1024
 _FLUSH_SECONDS = 2
 # A request is the first kind, and need not be tried as the other three.
@@ -98,8 +99,7 @@ class Incoming(_Stream):
         self._replies = replies
         self._before_end = before_end
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
-        self._partial = bytearray()
-        self._skipping = False
+        self._framer = Lines()
         self._loop = asyncio.get_running_loop()
         try:
             self._loop.add_reader(descriptor, self._read_what_is_ready)
@@ -159,15 +159,11 @@ class Incoming(_Stream):
             self._loop.call_soon_threadsafe(self._take, b"")
 
     def _take(self, data: bytes) -> None:
-        *ends, rest = (data or b"\n").split(b"\n")
-        for end in ends:
-            if not self._skipping:
-                self._lines.put_nowait(b"".join((self._partial, end)))
-            self._partial, self._skipping = bytearray(), False
-        if not self._skipping:
-            self._partial += rest
-        if len(self._partial) > MAX_MESSAGE_BYTES:
-            self._replies.refuse(None, INVALID_REQUEST, f"A message is over the limit of {MAX_MESSAGE_BYTES:,} bytes.")
-            self._partial, self._skipping = bytearray(), True
+        for line in self._framer.feed(data or b"\n"):
+            if isinstance(line, bytes):
+                self._lines.put_nowait(line)
+            else:
+                fault = f"A message is over the limit of {MAX_MESSAGE_BYTES:,} bytes."
+                self._replies.refuse(None, INVALID_REQUEST, fault)
         if not data:
             self._lines.put_nowait(None)
