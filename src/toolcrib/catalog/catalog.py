@@ -13,9 +13,9 @@ from toolcrib.catalog.loading import recorded_services
 from toolcrib.catalog.model import Service, Snippet, Tool
 from toolcrib.catalog.search import Nearest, Searcher, SearchOutput
 from toolcrib.catalog.signatures import Observed, writer_for
-from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import CatalogError, EmptyQueryError, InputError, UnknownTargetError
 from toolcrib.listing import SAFETY_CLASSES, Problem, Safety
+from toolcrib.suggest import nearest_names
 from toolcrib.text import shorten
 
 MAX_QUERY = 10_000

@@ -1,12 +1,12 @@
 """What each discovery call takes."""
 
-import difflib
 import math
 from collections.abc import Mapping
 from typing import Any
 
 from toolcrib.errors import InvalidArgumentsError, NotFoundError
 from toolcrib.listing import SAFETY_CLASSES, Json
+from toolcrib.suggest import nearest_names
 from toolcrib.text import shorten
 
 
@@ -75,7 +75,7 @@ def check_input(name: str, input: object) -> Json:
 
 def _fault(key: object, value: Any, properties: Json) -> str | None:
     if key not in properties:
-        if near := difflib.get_close_matches(str(key)[:80], properties, 1):
+        if near := nearest_names(str(key), properties, 1):
             return f"is not known (did you mean {near[0]}?)"
         return f"is not known (it takes {', '.join(properties) or 'nothing'})"
     schema = properties[key]

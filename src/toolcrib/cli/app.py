@@ -11,6 +11,7 @@ import click
 from toolcrib import __version__
 from toolcrib.cli.startup import uncollected, with_roomy_stack
 from toolcrib.errors import InputError, ToolcribError
+from toolcrib.suggest import did_you_mean
 
 # Section -> command -> (module, summary). The module defines `<command>_command`.
 SECTIONS = {
@@ -67,10 +68,7 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            import difflib
-
-            near = difflib.get_close_matches(cmd_name, COMMANDS, 1)
-            ctx.fail(f"No such command {cmd_name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+            ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, COMMANDS, '{!r}')}".strip())
         with uncollected():
             module = importlib.import_module(f"toolcrib.cli.{COMMANDS[cmd_name][0]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 from toolcrib.config.documents import Document, Keys
 from toolcrib.errors import ConfigError
+from toolcrib.suggest import did_you_mean
 
 T = TypeVar("T")
 
@@ -135,9 +136,4 @@ def folded(word: str) -> str:
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
-    import difflib
-
-    spellings = {folded(name): name for name in known}
-    if near := difflib.get_close_matches(folded(word)[:100], spellings, 1, 0.65):
-        return f"Did you mean {spellings[near[0]]}?"
-    return f"Use one of: {', '.join(known)}."
+    return did_you_mean(word, known, likeness=0.65) or f"Use one of: {', '.join(known)}."

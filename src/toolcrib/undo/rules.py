@@ -1,12 +1,12 @@
 """Checking a person's `undo` rule against the live tools."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Mapping
 
 from toolcrib.errors import ConfigError
 from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import quoted
 from toolcrib.listing import Json, ToolSpec
+from toolcrib.suggest import nearest_names
 from toolcrib.undo.plans import complete
 from toolcrib.undo.templates import references
 
@@ -123,5 +123,5 @@ def _has_form(value: object, form: str) -> bool:
 
 
 def _nearest(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
+    close = nearest_names(name, known, 1)
     return f" (did you mean `{close[0]}`?)" if close else ""

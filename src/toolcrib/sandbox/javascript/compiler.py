@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from difflib import get_close_matches
 
 from tree_sitter import Node
 
@@ -13,6 +12,7 @@ from toolcrib.sandbox.javascript.names import GLOBALS, INSTEAD, declared_by
 from toolcrib.sandbox.javascript.positions import LineMarks
 from toolcrib.sandbox.javascript.syntax import Edits, line_of, literal, parse, part, parts, text_of, walk
 from toolcrib.sandbox.limits import failure
+from toolcrib.suggest import did_you_mean
 
 _UNSUPPORTED = {
     "import_statement": "`import`. Connectors are globals: call `await connector.tool({...})`",
@@ -165,8 +165,7 @@ class _Compiler:
         if name in INSTEAD:
             return failure("unsupported", f"The sandbox has no `{name}`. {INSTEAD[name]}", line)
         hint = "Nothing carries over from earlier scripts, and a tool is called as `connector.tool({...})`."
-        for near in get_close_matches(name[:100], sorted(self._declared | GLOBALS), n=1, cutoff=0.7):
-            hint = f"Did you mean `{near}`?"
+        hint = did_you_mean(name, sorted(self._declared | GLOBALS), "`{}`", likeness=0.7) or hint
         return failure("script_error", f"ReferenceError: {name} is not defined. {hint}", line)
 
 

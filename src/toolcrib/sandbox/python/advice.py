@@ -1,7 +1,8 @@
 """What to write in place of something that the sandbox lacks."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+
+from toolcrib.suggest import did_you_mean
 
 _USE_TOOLS = "A script reaches files, the network and the environment only through tools: use `codemode.search`."
 _INSTEAD = {
@@ -39,8 +40,7 @@ def instead(name: str, available: Iterable[str], otherwise: str) -> str:
 
 
 def near(name: str, available: Iterable[str]) -> str:
-    matches = get_close_matches(name[:100], sorted(available), n=3, cutoff=0.7)
-    return f"Did you mean {' or '.join(f'`{match}`' for match in matches)}?" if matches else ""
+    return did_you_mean(name, sorted(available), "`{}`", 3, likeness=0.7)
 
 
 def for_member(path: str) -> str:

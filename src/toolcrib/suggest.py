@@ -1,4 +1,4 @@
-"""Near names for a target that names nothing."""
+"""Near names for a name that is not known."""
 
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
@@ -6,10 +6,9 @@ from heapq import nlargest
 
 _MANY = 5_000
 _SHORTLIST = 40
-_LEAST_LIKENESS = 0.6
 
 
-def nearest_names(target: str, names: Iterable[str], count: int = 3) -> list[str]:
+def nearest_names(target: str, names: Iterable[str], count: int = 3, *, likeness: float = 0.6) -> list[str]:
     """The names most like `target`. A cheap count of shared pieces picks the few that are compared closely."""
     wanted = _plain(target)[:80]
     plain: Mapping[str, str] = {name: _plain(name) for name in names}
@@ -20,9 +19,15 @@ def nearest_names(target: str, names: Iterable[str], count: int = 3) -> list[str
         for name in [name for name, text in plain.items() if piece in text]:
             shared[name] += 1
     shortlist = nlargest(_SHORTLIST, plain, key=lambda name: shared[name] * 100 - abs(len(plain[name]) - len(wanted)))
-    likeness = {name: _likeness(wanted, plain[name][:160]) for name in shortlist}
-    ranked = sorted(likeness, key=lambda name: (-likeness[name], name))
-    return [name for name in ranked[:count] if likeness[name] >= _LEAST_LIKENESS]
+    scores = {name: _likeness(wanted, plain[name][:160]) for name in shortlist}
+    ranked = sorted(scores, key=lambda name: (-scores[name], name))
+    return [name for name in ranked[:count] if scores[name] >= likeness]
+
+
+def did_you_mean(target: str, names: Iterable[str], form: str = "{}", count: int = 1, *, likeness: float = 0.6) -> str:
+    """The question, with each name written in `form`. Empty if no name is near."""
+    near = nearest_names(target, names, count, likeness=likeness)
+    return f"Did you mean {' or '.join(map(form.format, near))}?" if near else ""
 
 
 def _plain(name: str) -> str:
