@@ -1,6 +1,7 @@
 """Changing a person's file and nothing else in it: comments, encoding and line endings stay."""
 
 import codecs
+import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -17,7 +18,6 @@ from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError, ConflictError
 from toolcrib.home import write_atomically
 from toolcrib.listing import Json
-from toolcrib.text import encoding_of
 
 LOCK_SECONDS = 30
 
@@ -80,7 +80,7 @@ def save_own(path: Path, text: str) -> None:
 def save_text(path: Path, text: str) -> None:
     """Write in the encoding that the file has now."""
     before = path.read_bytes() if path.exists() else b""
-    encoding = encoding_of(before)
+    encoding = json.detect_encoding(before)
     if before.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         text, encoding = "\ufeff" + text, f"{encoding}-be"
     write_atomically(path, text.encode(encoding))

@@ -50,7 +50,10 @@ def read_keyring(entry: str) -> str:
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """`NAME=value` lines, with comments, `export` and quotes. Values are literal."""
+    """`NAME=value` lines, with comments, `export` and quotes. Values are literal.
+
+    python-dotenv will not do: it unescapes quoted Windows paths, so that "C:\\temp" gains a tab.
+    """
     text = re.sub(r"\r\n?", "\n", _read(path))
     variables, position = {}, 0
     while position < len(text):

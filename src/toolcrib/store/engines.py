@@ -52,6 +52,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
             time.sleep(0.02)
     # With less than FULL, a power cut could lose the row that keeps a write from being sent twice.
     connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA fullfsync=ON")  # On macOS a plain fsync leaves the data in the drive's cache.
     connection.execute("PRAGMA secure_delete=ON")
 
 

@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import json
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from toolcrib.connectors.functions.declared import has_source, options_of
 from toolcrib.connectors.functions.entries import function_entries
 from toolcrib.errors import ConnectorError
 from toolcrib.listing import Problem
-from toolcrib.text import decode, encoding_of
+from toolcrib.text import decode
 
 
 class ModuleConnector(FunctionConnector):
@@ -63,7 +64,7 @@ def _load_file(path: Path) -> ModuleType:
     """Under a name made from its path, so that two files called tools.py, or one called json.py, hide nothing."""
     data = path.read_bytes()
     # Python reads a coding line itself, but not UTF-16.
-    source = data if encoding_of(data) == "utf-8" else decode(data, str(path))
+    source = data if json.detect_encoding(data) == "utf-8" else decode(data, str(path))
     name = f"toolcrib_tools_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None:

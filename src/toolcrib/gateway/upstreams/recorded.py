@@ -6,6 +6,7 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
+from toolcrib.config import jsonc
 from toolcrib.connectors.base import CallContext, Connector
 from toolcrib.errors import CatalogError, ConnectorError
 from toolcrib.home import read_text
@@ -118,16 +119,11 @@ def read_catalog(path: Path) -> dict[str, Listing]:
 def _parse(path: Path) -> Any:
     text = read_text(path, limit=MAX_CATALOG_BYTES)
     try:
-        return json.loads(text)
+        return jsonc.loads(text)  # A catalog kept for review may have gained comments.
     except RecursionError:
         raise CatalogError(f"{path} is nested too deeply to be a catalog.") from None
     except json.JSONDecodeError as error:
-        import pyjson5
-
-        try:
-            return pyjson5.loads(text)  # A catalog kept for review may have gained comments.
-        except pyjson5.Json5Exception:
-            raise CatalogError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Mend the file.") from None
+        raise CatalogError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Mend the file.") from None
 
 
 class RecordedConnector(Connector):
