@@ -4,13 +4,13 @@ import contextlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import ConnectorError, InvalidArgumentsError, ToolcribError, UnknownTargetError
 from toolcrib.gateway.calls.arguments import plain_copy
 from toolcrib.gateway.calls.dispatch import connected, patience_for
 from toolcrib.gateway.runs.run import Run
 from toolcrib.listing import Json
 from toolcrib.sandbox.base import StaticCall
+from toolcrib.suggest import nearest_names
 
 
 def tool_arguments(name: str, args: Sequence[Any], kwargs: Json) -> Any:

@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from toolcrib.catalog import discovery
-from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import InputError, InvalidArgumentsError, LimitError, UnknownTargetError
 from toolcrib.gateway import finding
 from toolcrib.gateway.calls.asks import Ask, invocation
@@ -25,6 +24,7 @@ from toolcrib.gateway.undo import undo
 from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Language, Safety
 from toolcrib.sandbox.base import SLEEP, Program, Request, ScriptError
+from toolcrib.suggest import nearest_names
 
 MAX_CODE_CHARS = 1_000_000
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from toolcrib.catalog.names import identifier
-from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import ForbiddenError, NotFoundError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
@@ -15,6 +14,7 @@ from toolcrib.gateway.upstreams.rules import names_tool
 from toolcrib.gateway.upstreams.views import Entry, Section, View
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.policy import Verdict
+from toolcrib.suggest import nearest_names
 
 SCAN_SECONDS = 30
 

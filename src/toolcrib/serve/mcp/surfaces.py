@@ -8,7 +8,6 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
 
 from toolcrib.catalog.model import Tool
-from toolcrib.catalog.suggest import nearest_names
 from toolcrib.errors import ToolcribError, UnknownTargetError
 from toolcrib.gateway.callers import Channel
 from toolcrib.gateway.calls.failures import FailedResult
@@ -26,6 +25,7 @@ from toolcrib.serve.mcp.passthrough import Passthrough
 from toolcrib.serve.mcp.request import Request
 from toolcrib.serve.mcp.results import outcome_result, text_block, upstream_result
 from toolcrib.store.vault import redacted
+from toolcrib.suggest import nearest_names
 from toolcrib.text import shorten
 
 MAX_INSTRUCTION_CHARS = 32_000
