@@ -46,7 +46,7 @@ def measure(data, annotations):
     undoable = [tool for tool in undo if verdicts[tool].safety == "undoable"]
     paired = [tool for tool in undoable if verdicts[tool].reader == undo[tool].get("reader")]
     # The labels know of no undo by a second tool's fields or by swapped arguments, so those rules are counted apart.
-    by_rule = [tool for tool in undoable if tool not in paired and not verdicts[tool].undo.get("inferred")]
+    by_rule = [tool for tool in undoable if tool not in paired and not verdicts[tool].undo.inferred]
 
     def listed(tools):
         return {".".join(tool): verdicts[tool].note for tool in tools}

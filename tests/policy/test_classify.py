@@ -62,7 +62,7 @@ def test_two_possible_readers_demote_and_both_are_named():
 
 def test_a_change_of_credentials_is_gated_but_can_be_shown():
     verdict = judged(tool("update_user", required=["id", "password"]), tool("get_user", required=["id"]))
-    assert (verdict.safety, verdict.reader, verdict.undo["reader"]) == ("gated", None, "get_user")
+    assert (verdict.safety, verdict.reader, verdict.undo.reader) == ("gated", None, "get_user")
 
 
 KEYS = st.sampled_from(["properties", "required", "type", "$ref", "anyOf", "enum", "default", "id", "action", "data"])

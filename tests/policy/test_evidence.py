@@ -116,7 +116,7 @@ def test_only_the_optional_argument_that_writes_is_gated(argument, schema):
 
 def test_a_reader_is_told_which_entity_even_where_that_is_optional():
     write = tool("hub_update", required=["hub", "status"])
-    assert judged(write, tool("hub_get", hub=TEXT)).undo["read"] == {"hub": "$arguments.hub"}
+    assert judged(write, tool("hub_get", hub=TEXT)).undo.read == {"hub": "$arguments.hub"}
 
 
 def test_recorded_discoveries_agree_except_where_they_are_marked_as_defects():

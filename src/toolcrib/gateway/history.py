@@ -5,7 +5,6 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from toolcrib import policy as safety
 from toolcrib.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
@@ -16,6 +15,7 @@ from toolcrib.store import Store, chain, journal, queries
 from toolcrib.store.records import CallRecord, RunRecord
 from toolcrib.store.vault import redacted
 from toolcrib.text import shorten, timestamp
+from toolcrib.undo import preview_to_json, saved_from_json
 
 _ID = re.compile(r"(run|call)_[0-9a-f]{16}")
 
@@ -135,8 +135,8 @@ def show_call(call: CallRecord, viewer: Caller) -> Json:
 
 
 def _changes(details: Json) -> Any:
-    if "saved" in details:
-        return safety.changes(details["plan"], details["arguments"], details["saved"])
+    if saved := saved_from_json(details):
+        return preview_to_json(saved.preview(details["arguments"]))["changes"]
     return details.get("shown", {}).get("changes")
 
 

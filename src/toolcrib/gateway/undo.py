@@ -3,8 +3,8 @@
 import contextlib
 import itertools
 import time
+from typing import Any
 
-from toolcrib import policy as safety
 from toolcrib.errors import ConflictError, OutcomeUnknownError, ToolcribError
 from toolcrib.gateway import history
 from toolcrib.gateway.callers import NO_CHANNEL, Caller
@@ -19,6 +19,7 @@ from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
 from toolcrib.store import journal, queries
 from toolcrib.store.records import CallRecord
+from toolcrib.undo import Call, Recipe, Saved, saved_from_json
 
 
 async def undo(hub: Hub, caller: Caller, record_id: str, *, force: bool = False, by_agent: bool = False) -> Json:
@@ -71,8 +72,10 @@ class _Undoing:
         details = self._hub.vault.unseal(str(call.payload))
         namespace = call.path.partition(".")[0]
         entry = await find_entry(run, Ask("", f"{namespace}.{details['method']}", undoing=call.id))
-        self._require_trusted(entry, details["plan"])
-        sent_before = await self._sent_before(call, details["plan"])
+        saved = saved_from_json(details)
+        assert saved is not None
+        self._require_trusted(entry, saved.recipe)
+        sent_before = await self._sent_before(call, saved.recipe)
         self._began = True
         await run.commit()  # So that the claim below is released if this process dies.
         if not await store.write(journal.claim_undo, call.id, call.undo_run, run.id):
@@ -80,7 +83,7 @@ class _Undoing:
         restored = False
         try:
             if not sent_before:
-                await self._restore(call, entry, details)
+                await self._restore(call, entry, saved, details["arguments"])
             restored = True
         except ConflictError as error:
             if self._by_agent and entry.has_hidden_reader and error.code in ("undo_conflict", "undo_unverified"):
@@ -90,38 +93,44 @@ class _Undoing:
             await store.write(journal.end_undo, call.id, run.id, "undone" if restored else "available")
         return not sent_before
 
-    async def _sent_before(self, call: CallRecord, plan: Json) -> bool:
+    async def _sent_before(self, call: CallRecord, recipe: Recipe[Any]) -> bool:
         """With a reader, the live state says whether an earlier attempt worked. Without one, only the journal can."""
-        if call.undo_run is None or "reader" in plan or self._force:
+        if call.undo_run is None or recipe.reader or self._force:
             return False
         attempt = await self._hub.store.read(queries.calls_of, [call.undo_run], payload=False)
         sent = {each.state: each.id for each in attempt if each.decided_by == f"undo of {call.id}"}
         if "unknown" in sent:
             raise OutcomeUnknownError(
-                f"An earlier undo sent {plan['inverse']}, and its reply was lost. A person can check whether it took "
+                f"An earlier undo sent {recipe.inverse}, and its reply was lost. A person can check whether it took "
                 f"effect, and record that with `toolcrib settle {sent['unknown']}`."
             )
         return "done" in sent
 
-    def _require_trusted(self, entry: Entry, plan: Json) -> None:
+    def _require_trusted(self, entry: Entry, recipe: Recipe[Any]) -> None:
         if self._by_agent and not entry.policy.unasked and entry.tool.safety == "gated":
             raise ConflictError("Its tool now needs approval, so only a person can undo it.", code="needs_person")
         ruled = entry.section.ruled
-        changed = sorted(name for name in safety.tools_of(plan) if name in ruled and ruled[name][1].changed)
+        changed = sorted(name for name in recipe.tools if name in ruled and ruled[name][1].changed)
         if changed and not self._force:
             raise ConflictError(
                 f"The definition of {', '.join(changed)} changed. See it with `toolcrib accept {entry.link.name}`.",
                 code="connector_changed",
             )
 
-    async def _restore(self, call: CallRecord, entry: Entry, details: Json) -> None:
-        run, known = self._run, (details["plan"], details["arguments"], details["saved"])
+    async def _restore(self, call: CallRecord, entry: Entry, saved: Saved, arguments: Json) -> None:
+        run = self._run
         patience = patience_for(entry.link, self._hub.limits.call_seconds)
         with contextlib.closing(StateReader(run, entry, patience)) as read:
-            for method, arguments in await safety.undo_steps(*known, read, force=self._force):
-                target = f"{entry.section.namespace}.{method}"
-                await call_tool(run, Ask(str(next(self._keys)), target, arguments, undoing=call.id, may_pause=False))
-            if left := await safety.verify(*known, read):
+            reversal = await saved.reversal(Call(arguments, read))
+            if reversal.conflicts and not self._force:
+                reasons = "; ".join(conflict.reason for conflict in reversal.conflicts[:5])
+                remedy = reversal.conflicts[0].remedy or "A person can overrule this with `toolcrib undo ID --force`."
+                raise ConflictError(f"Not undone: {reasons}. {remedy}", code="undo_conflict")
+            for step in reversal.steps:
+                target = f"{entry.section.namespace}.{step.tool}"
+                ask = Ask(str(next(self._keys)), target, step.arguments, undoing=call.id, may_pause=False)
+                await call_tool(run, ask)
+            if left := await saved.verify(Call(arguments, read)):
                 raise ConflictError(
                     f"It was written back, but reads differently: {'; '.join(left)}", code="undo_unverified"
                 )

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from toolcrib.errors import ConfigError
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.policy.effects import Effect, effect_of
 from toolcrib.policy.pairing import Pairing
-from toolcrib.policy.shipped import shipped_plan
+from toolcrib.policy.shipped import shipped_recipe
 from toolcrib.policy.verdict import Verdict
-from toolcrib.undo import can_undo
-from toolcrib.undo.rules import declare_undo
+from toolcrib.undo import Recipe, declare_undo
 
 _DECLARED = "Declared in the connector's own code."
 
@@ -27,8 +27,8 @@ def classify(specs: Sequence[ToolSpec], *, connector: str = "", trust_hints: boo
             verdict = Verdict("read", effect.why, gated_arguments=effect.gated_arguments)
         elif spec.undo is not None:
             verdict = _declared(spec, spec.undo, tools, effects, connector)
-        elif (plan := shipped_plan(spec, tools)) and effects[plan["reader"]].kind == "read":
-            verdict = _shipped(plan, effect)
+        elif (recipe := shipped_recipe(spec, tools)) and effects[str(recipe.reader)].kind == "read":
+            verdict = _shipped(recipe, effect)
         elif effect.kind == "unknown":
             verdict = Verdict("gated", effect.why, unreadable=True)
         else:
@@ -50,32 +50,30 @@ def _declared(
     spec: ToolSpec, rule: Json, tools: Mapping[str, ToolSpec], effects: Mapping[str, Effect], connector: str
 ) -> Verdict:
     try:
-        plan = declare_undo(spec, rule, tools)
+        recipe = declare_undo(spec, rule, tools)
     except ConfigError as error:
         return Verdict("gated", error.message, demoted=True)
-    reader = plan.get("reader")
+    reader = recipe.reader
     if reader is not None and effects[reader].kind != "read":
         path = f"{connector}.{reader}".lstrip(".")
         return Verdict("gated", f"Its declared reader `{path}` is not known to only read.", demoted=True)
-    return Verdict("undoable", "Its undo is declared in the connector's own code.", reader=reader, undo=plan)
+    return Verdict("undoable", "Its undo is declared in the connector's own code.", reader=reader, undo=recipe)
 
 
-def _shipped(plan: Json, effect: Effect) -> Verdict:
-    if not can_undo(plan):
-        return Verdict("gated", effect.why, undo=plan)
-    note = (
-        f"A shipped rule, not inference: `{plan['reader']}` reads first, and `{plan['inverse']}` takes the call back."
-    )
-    if plan["kind"] == "restore":
+def _shipped(recipe: Recipe[Any], effect: Effect) -> Verdict:
+    if not recipe.can_undo:
+        return Verdict("gated", effect.why, undo=recipe)
+    note = f"A shipped rule, not inference: `{recipe.reader}` reads first, and `{recipe.inverse}` takes the call back."
+    if recipe.kind == "restore":
         note += " A call waits for approval where there is nothing to put back, as for a new file."
-    return Verdict("undoable", note, reader=plan["reader"], undo=plan)
+    return Verdict("undoable", note, reader=recipe.reader, undo=recipe)
 
 
 def _as_declared(spec: ToolSpec, verdict: Verdict) -> Verdict:
     if spec.safety == "gated":
         return Verdict("gated", _DECLARED, undo=verdict.undo)
-    if verdict.undo is not None and can_undo(verdict.undo):
-        plan = {key: value for key, value in verdict.undo.items() if key != "inferred"}
-        return Verdict("undoable", _DECLARED, reader=plan.get("reader"), undo=plan)
+    if verdict.undo is not None and verdict.undo.can_undo:
+        recipe = replace(verdict.undo, inferred=False)
+        return Verdict("undoable", _DECLARED, reader=recipe.reader, undo=recipe)
     note = verdict.note if spec.undo is not None else "It is declared undoable, but needs an `undo` that says how."
     return replace(verdict, note=note, demoted=True)

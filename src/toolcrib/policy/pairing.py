@@ -13,7 +13,9 @@ from toolcrib.policy.arguments import action_argument
 from toolcrib.policy.effects import Effect
 from toolcrib.policy.verdict import Verdict
 from toolcrib.undo.answers import BAGS, ENVELOPES
-from toolcrib.undo.plans import complete, read_arguments
+from toolcrib.undo.completion import complete, read_arguments
+from toolcrib.undo.kinds.look import Look
+from toolcrib.undo.kinds.restore import Restore
 from toolcrib.undo.templates import references
 
 Key = tuple[str, ...]
@@ -59,7 +61,7 @@ class Pairing:
         candidates = self._candidates(spec)
         sure = [reader for reader in candidates if self._shares_identity(spec, reader)]
         verdict = self._paired(spec, sure, candidates)
-        if objection := _objection(spec, effect, verdict.undo):
+        if objection := _objection(spec, effect, verdict.undo if isinstance(verdict.undo, Restore) else None):
             suggestions = ({"reader": verdict.reader},) if verdict.reader else verdict.suggestions
             return replace(verdict, safety="gated", note=objection, reader=None, demoted=False, suggestions=suggestions)
         return verdict
@@ -74,21 +76,23 @@ class Pairing:
             near = f" ({quoted(r.name for r in candidates)} may not mean the same one)" if candidates else ""
             return _demoted(f"no tool is sure to read its earlier state{near}", guessed)
         reader = sure[0]
-        plan = complete(spec, {"reader": reader.name, "inferred": True}, self._specs)
-        if fault := _cannot_restore(spec, reader, plan):
+        recipe = complete(spec, {"reader": reader.name, "inferred": True}, self._specs)
+        assert isinstance(recipe, Restore)
+        if fault := _cannot_restore(spec, reader, recipe):
             return _demoted(fault, [])
         note = f"`{reader.name}` reads the same entity first, so a second call can put the earlier values back."
-        return Verdict("undoable", note, reader=reader.name, undo=plan)
+        return Verdict("undoable", note, reader=reader.name, undo=recipe)
 
-    def _look(self, spec: ToolSpec) -> Json | None:
+    def _look(self, spec: ToolSpec) -> Look | None:
         sure = [reader for reader in self._candidates(spec) if self._shares_identity(spec, reader)]
         if len(sure) != 1:
             return None
-        plan = complete(spec, {"kind": "look", "reader": sure[0].name}, self._specs)
-        used = {path for _, path in references(plan["read"])}
+        recipe = complete(spec, {"kind": "look", "reader": sure[0].name}, self._specs)
+        assert isinstance(recipe, Look)
+        used = {path for _, path in references(recipe.read)}
         # With a further required argument, the call may remove only a part of what the reader shows.
         whole = all(name in used or fields.is_option(name) for name in Shape(spec.input_schema).required)
-        return plan if whole else None
+        return recipe if whole else None
 
     def _candidates(self, spec: ToolSpec) -> list[ToolSpec]:
         found = next(filter(None, map(self._readers.get, self._keys(spec))), [])
@@ -151,32 +155,32 @@ def _demoted(reason: str, readers: list[ToolSpec]) -> Verdict:
     return Verdict("gated", f"It changes something, and {reason}.", demoted=True, suggestions=suggestions)
 
 
-def _cannot_restore(spec: ToolSpec, reader: ToolSpec, plan: Json) -> str | None:
-    schema, takes = Shape(spec.input_schema), plan["takes"]
-    if spec.http_method and not plan["within"] and "body" in takes:
+def _cannot_restore(spec: ToolSpec, reader: ToolSpec, recipe: Restore) -> str | None:
+    schema, takes = Shape(spec.input_schema), recipe.takes
+    if spec.http_method and not recipe.within and "body" in takes:
         return "its body is not an object of fields"
     settable = [name for name in takes if not fields.is_relative(name)]
-    if not settable and (takes or not plan["within"]):
+    if not settable and (takes or not recipe.within):
         return "it takes no field that could carry an earlier value"
     for name in schema.required:
         packed = name in BAGS and not schema.child(name).is_object
         if fields.is_one_time(name) or packed or (name in takes and fields.is_relative(name)):
             return f"its argument `{name}` cannot be worked out from the earlier state"
-    shown = _output_fields(reader, plan)
-    if shown is None or not settable or plan["whole"]:
+    shown = _output_fields(reader, recipe)
+    if shown is None or not settable or recipe.whole:
         return None
-    lacking = [name for name in settable if shown.isdisjoint(_spellings(name, plan))]
-    if lacking == settable or any(takes[name].get("required") for name in lacking):
+    lacking = [name for name in settable if shown.isdisjoint(_spellings(name, recipe))]
+    if lacking == settable or any(takes[name].required for name in lacking):
         return f"`{reader.name}` does not return {quoted(lacking[:5])}"
     return None
 
 
-def _spellings(name: str, plan: Json) -> set[str]:
+def _spellings(name: str, recipe: Restore) -> set[str]:
     spelling = folded(name)
-    return {spelling, spelling.removesuffix("id"), *(spelling.removeprefix(noun) for noun in plan["entity"])}
+    return {spelling, spelling.removesuffix("id"), *(spelling.removeprefix(noun) for noun in recipe.entity)}
 
 
-def _output_fields(reader: ToolSpec, plan: Json) -> set[str] | None:
+def _output_fields(reader: ToolSpec, recipe: Restore) -> set[str] | None:
     """The fields that the reader's output schema lists, or None where it leaves them open."""
     found: set[str] = set()
     shapes = [Shape(reader.output_schema)]
@@ -185,13 +189,13 @@ def _output_fields(reader: ToolSpec, plan: Json) -> set[str] | None:
             return set() if shape.types == {"array"} and not found else None
         for name, child in shape.children().items():
             found.add(folded(name))
-            wraps = name in ENVELOPES or name in BAGS or folded(name) in plan["entity"]
-            if (wraps and child.is_object) or (len(shape.properties) == 1 and name not in plan["takes"]):
+            wraps = name in ENVELOPES or name in BAGS or folded(name) in recipe.entity
+            if (wraps and child.is_object) or (len(shape.properties) == 1 and name not in recipe.takes):
                 shapes.append(child)
     return found
 
 
-def _objection(spec: ToolSpec, effect: Effect, plan: Json | None) -> str | None:
+def _objection(spec: ToolSpec, effect: Effect, recipe: Restore | None) -> str | None:
     """Why a person must decide even if the earlier state can be put back."""
     route = [word for part in (spec.http_path or "").split("/") if "{" not in part for word in words_of(part)]
     words = [singular(word) for word in (*effect.name.nouns, *route)]
@@ -206,12 +210,16 @@ def _objection(spec: ToolSpec, effect: Effect, plan: Json | None) -> str | None:
     schema = Shape(spec.input_schema)
     if action := action_argument(schema):
         return f"Its argument `{action}` chooses among several writes, and no one undo fits them all."
-    if not spec.http_method and plan and not _ADDRESSES.isdisjoint(plan["read"]):
+    if not spec.http_method and recipe and not _ADDRESSES.isdisjoint(recipe.read):
         return "It writes to any address that it is given, where nothing is known of the effect."
     if effect.name.verb == "move" and any(_DESTINATIONS.intersection(words_of(name)) for name in schema.properties):
         return "It moves something to another place, where it may no longer have the same identity."
-    if plan and (risky := [name for name in plan["takes"] if fields.is_sensitive(name)]):
+    if recipe and (risky := [name for name in recipe.takes if fields.is_sensitive(name)]):
         return f"It can change {quoted(risky[:5])}: changes to money, access or credentials always wait."
-    if plan and spec.annotations.get("destructiveHint") is True and spec.annotations.get("idempotentHint") is not True:
+    if (
+        recipe
+        and spec.annotations.get("destructiveHint") is True
+        and spec.annotations.get("idempotentHint") is not True
+    ):
         return "Its server marks it destructive and not idempotent, so it may do more than overwrite."
     return None

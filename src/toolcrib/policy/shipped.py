@@ -1,11 +1,12 @@
 """Undo rules for the reference filesystem and memory servers, which inference could not find."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.policy.definitions import definition_digest
-from toolcrib.undo import tools_of
-from toolcrib.undo.plans import complete
+from toolcrib.undo import Recipe
+from toolcrib.undo.completion import complete
 
 _PATH = {"path": "$arguments.path"}
 _TEXT = {"reader": "read_text_file", "read": _PATH, "fields": {"content": "content"}, "verbatim": True}
@@ -77,13 +78,14 @@ FINGERPRINTS: Mapping[str, str] = {
 """Each tool as the rules were tested with it, in version 2026.8.31 of its server."""
 
 
-def shipped_plan(spec: ToolSpec, siblings: Mapping[str, ToolSpec]) -> Json | None:
-    """The shipped plan for a tool, if it and every tool that the plan calls are the ones that we know."""
+def shipped_recipe(spec: ToolSpec, siblings: Mapping[str, ToolSpec]) -> Recipe[Any] | None:
+    """The shipped recipe for a tool, if it and every tool that the recipe calls are the ones that we know."""
     rule = RULES.get(spec.name)
     if rule is None:
         return None
     known = all(
-        name in siblings and fingerprint(siblings[name]) == FINGERPRINTS[name] for name in {spec.name, *tools_of(rule)}
+        name in siblings and fingerprint(siblings[name]) == FINGERPRINTS[name]
+        for name in {spec.name, rule["reader"], rule.get("inverse", spec.name)}
     )
     return complete(spec, rule, siblings) if known else None
 

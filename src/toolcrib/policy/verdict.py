@@ -1,8 +1,10 @@
 """What the classifier says about one tool."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from toolcrib.listing import Json, Safety
+from toolcrib.undo import Recipe
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,10 +14,11 @@ class Verdict:
     """Why, in one or two sentences for a person."""
     reader: str | None = None
     """The original name of the tool that reads what this one changes."""
-    undo: Json | None = None
-    """How to save and restore the earlier state, in the syntax of a rule's `undo`.
+    undo: Recipe[Any] | None = None
+    """How to save and restore the earlier state.
 
-    Every undoable tool has one. A gated tool may too: it then gives the before-and-after of an approval.
+    Every undoable tool has one. A gated tool may too: its question then shows a before-and-after, and an approved call
+    can be undone if the recipe `can_undo`.
     """
     gated_arguments: tuple[str, ...] = ()
     """Optional arguments that turn this read into a write, for the calls that give them."""

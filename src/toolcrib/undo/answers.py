@@ -2,23 +2,24 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import fields as dataclass_fields
+from dataclasses import is_dataclass
 from itertools import takewhile
 from typing import Any
 
-from toolcrib.errors import ConflictError, ToolcribError, ToolError
+from toolcrib.errors import ToolError
 from toolcrib.introspection.fields import is_volatile
 from toolcrib.introspection.words import folded, vocabulary, words_of
 from toolcrib.listing import Json
 from toolcrib.results import content_blocks, error_text, only_text, parse_container
 from toolcrib.text import shorten
+from toolcrib.undo.recipe import Call, Change, NotUndoable
 from toolcrib.undo.templates import MISSING, fill, member
 
-Read = Callable[[str, Json], Awaitable[Json]]
-
 _SHOWN_CHARS = 80
-_OVERRULE = "A person can overrule this with `toolcrib undo ID --force`."
+_SUBJECT_CHARS = 200
+_TITLES = ("title", "subject", "full_name", "display_name", "name", "summary", "login", "username", "path")
 
 ENVELOPES = vocabulary("result data item record response")
 BAGS = ("fields", "attributes", "properties", "metadata")
@@ -33,12 +34,6 @@ _GARBLED = re.compile("[\ufffd\x00\ud800-\udfff]")
 _LOSS_FLAGS = vocabulary("truncated redacted masked partial incomplete")
 
 
-class NotUndoable(ToolcribError):
-    """This call cannot be taken back, and the message says why."""
-
-    code = "not_undoable"
-
-
 class Unreadable(NotUndoable):
     """The reader answered with an error."""
 
@@ -48,33 +43,26 @@ class Unreadable(NotUndoable):
         return self.details.get("status") in (404, 410) or _ABSENT.search(self.message) is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
-    """One call of a write, with its plan and the way to read."""
+async def ask(call: Call, reader: str | None, template: Json, **sources: Any) -> Any:
+    """The reader's answer to the arguments that `template` gives for this call."""
+    try:
+        result = await call.read(str(reader), fill(template, {"arguments": call.arguments, **sources}))
+    except ToolError as error:
+        raise Unreadable(f"{reader} failed: {shorten(error.message, 300)}", **error.details) from error
+    if result.get("isError"):
+        raise Unreadable(f"{reader} failed: {shorten(error_text(result), 300)}")
+    return value_of(result)
 
-    plan: Json
-    arguments: Json
-    read: Read
 
-    async def ask(self, template: str = "read", **sources: Any) -> Any:
-        reader = self.plan["reader"]
-        try:
-            result = await self.read(reader, fill(self.plan[template], {"arguments": self.arguments, **sources}))
-        except ToolError as error:
-            raise Unreadable(f"{reader} failed: {shorten(error.message, 300)}", **error.details) from error
-        if result.get("isError"):
-            raise Unreadable(f"{reader} failed: {shorten(error_text(result), 300)}")
-        return value_of(result)
-
-    async def find(self, template: str = "read", **sources: Any) -> Any:
-        """The reader's answer, or None where it says that there is no such thing."""
-        try:
-            answer = await self.ask(template, **sources)
-        except Unreadable as error:
-            if error.absent:
-                return None
-            raise
-        return None if says_absent(answer) else answer
+async def find(call: Call, reader: str | None, template: Json, **sources: Any) -> Any:
+    """The reader's answer, or None where it says that there is no such thing."""
+    try:
+        answer = await ask(call, reader, template, **sources)
+    except Unreadable as error:
+        if error.absent:
+            return None
+        raise
+    return None if says_absent(answer) else answer
 
 
 def value_of(result: Json) -> Any:
@@ -182,16 +170,31 @@ def contrasted(one: Any, other: Any) -> tuple[str, str]:
     return shorten(first, _SHOWN_CHARS), shorten(second, _SHOWN_CHARS)
 
 
-def change(field: str, before: Any, after: Any) -> Json:
-    return {
-        "field": field,
-        "before": None if before is MISSING else before,
-        "after": None if after is MISSING else after,
-    }
+def change(field: str, before: Any, after: Any) -> Change:
+    return Change(field, None if before is MISSING else before, None if after is MISSING else after)
 
 
-def conflict(reasons: list[str], advice: str = _OVERRULE) -> ConflictError:
-    return ConflictError(f"Not undone: {'; '.join(reasons)}. {advice}", code="undo_conflict")
+def subject_of(entity: Any, identity: Any = None) -> str | None:
+    """What a person calls it: its title or name, or else the last text among the arguments that identify it."""
+    names = [field_of(entity, key) for key in _TITLES]
+    names += reversed(identity.values()) if isinstance(identity, dict) else ()
+    name = next((name for name in names if isinstance(name, str) and name.strip()), None)
+    return name and shorten(name, _SUBJECT_CHARS)
+
+
+def size_of(value: Any) -> int:
+    """Roughly how many characters it takes to store."""
+    size, pending = 0, [value]
+    while pending:
+        item = pending.pop()
+        size += len(item) if isinstance(item, str | bytes) else 4
+        if isinstance(item, dict):
+            pending += [*item, *item.values()]
+        elif isinstance(item, list | tuple):
+            pending += item
+        elif is_dataclass(item):
+            pending += (getattr(item, field.name) for field in dataclass_fields(item))
+    return size
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -1,13 +1,18 @@
 """Checking a person's `undo` rule against the live tools."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from toolcrib.errors import ConfigError
 from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import quoted
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.suggest import nearest_names
-from toolcrib.undo.plans import complete
+from toolcrib.undo.completion import complete, kind_of
+from toolcrib.undo.kinds.inverse import Inverse
+from toolcrib.undo.kinds.items import Items
+from toolcrib.undo.kinds.restore import Restore
+from toolcrib.undo.recipe import Recipe
 from toolcrib.undo.templates import references
 
 _TEXT, _FLAG, _TABLE, _LIST, _PATHS = "a string", "true or false", "a table", "a list of strings", "a table of strings"
@@ -22,16 +27,16 @@ _NEEDS = {"restore": ("reader",), "inverse": ("inverse",), "items": ("reader", "
 _SOURCES = {"restore": ("arguments",), "inverse": ("arguments", "result"), "items": ("arguments", "item")}
 
 
-def declare_undo(spec: ToolSpec, rule: Json | str, siblings: Mapping[str, ToolSpec]) -> Json:
-    """The complete plan for a rule. `siblings` holds the connector's tools by their original names."""
+def declare_undo(spec: ToolSpec, rule: Json | str, siblings: Mapping[str, ToolSpec]) -> Recipe[Any]:
+    """The recipe for a rule. `siblings` holds the connector's tools by their original names."""
     rule = {"reader": rule} if isinstance(rule, str) else rule
     tools = siblings if spec.name in siblings else {**siblings, spec.name: spec}
     fault = next(_rule_faults(spec, rule, tools), None)
     if fault is None:
-        plan = complete(spec, rule, tools)
-        fault = next(_plan_faults(spec, rule, plan, tools), None)
+        recipe = complete(spec, rule, tools)
+        fault = next(_recipe_faults(spec, rule, recipe, tools), None)
         if fault is None:
-            return plan
+            return recipe
     raise ConfigError(f"The undo rule of {spec.name} {fault}.")
 
 
@@ -50,31 +55,33 @@ def _rule_faults(spec: ToolSpec, rule: object, tools: Mapping[str, ToolSpec]) ->
         yield "names the tool itself as its reader; name a tool that only reads"
     if "reader" not in rule and ("inverse" not in rule or rule.keys() - {"inverse", "arguments"}):
         yield "needs a `reader`" + ("" if "inverse" in rule else " or an `inverse`")
-
-
-def _plan_faults(spec: ToolSpec, rule: Json, plan: Json, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
-    kind = plan["kind"]
-    if lacking := [key for key in _NEEDS[kind] if key not in plan]:
+    kind = kind_of(rule, spec, tools[rule.get("inverse", spec.name)])
+    if lacking := [key for key in _NEEDS[kind] if key not in rule]:
         yield f"also needs {quoted(lacking)}"
     if stray := sorted(rule.keys() - _COMMON.keys() - _KEYS[kind].keys()):
         yield f"has {quoted(stray)}, which cannot be combined with its other keys"
-    yield from _reference_faults(spec, plan)
-    for key in ("read", "vacates"):
-        if key in plan:
-            yield from _call_faults(tools[plan["reader"]], key, list(plan[key]))
-    given = list(plan["arguments"])
-    if kind == "restore":
-        yield from _argument_faults(rule, spec, tools[plan["inverse"]])
-        given += [plan["within"].partition(".")[0]] if plan["within"] else list(plan["takes"])
-        if plan["takes"] and (unknown := sorted(plan["fields"].keys() - plan["takes"].keys())):
-            yield f"maps {quoted(unknown)}, but the fields of {plan['inverse']} are {quoted(plan['takes'])}"
-        if not plan["takes"] and not plan["within"]:
-            yield f"has nothing to put back, as {plan['inverse']} takes no fields; name an `inverse` that does"
-    if kind == "inverse" and plan["inverse"] == spec.name and "arguments" not in rule:
+
+
+def _recipe_faults(spec: ToolSpec, rule: Json, recipe: Recipe[Any], tools: Mapping[str, ToolSpec]) -> Iterator[str]:
+    assert isinstance(recipe, Restore | Inverse | Items)
+    inverse = tools[str(recipe.inverse)]
+    reads = {"read": recipe.read} | ({"vacates": rule["vacates"]} if "vacates" in rule else {})
+    yield from _reference_faults(spec, [*reads.values(), recipe.arguments], rule.get("adds", {}), recipe.kind)
+    for key, template in reads.items() if recipe.reader else ():
+        yield from _call_faults(tools[str(recipe.reader)], key, list(template))
+    given = list(recipe.arguments)
+    if isinstance(recipe, Restore):
+        yield from _argument_faults(rule, spec, inverse)
+        given += [recipe.within.partition(".")[0]] if recipe.within else list(recipe.takes)
+        if recipe.takes and (unknown := sorted(recipe.fields.keys() - recipe.takes.keys())):
+            yield f"maps {quoted(unknown)}, but the fields of {inverse.name} are {quoted(recipe.takes)}"
+        if not recipe.takes and not recipe.within:
+            yield f"has nothing to put back, as {inverse.name} takes no fields; name an `inverse` that does"
+    elif isinstance(recipe, Inverse) and inverse.name == spec.name and "arguments" not in rule:
         yield "would only repeat the call; give `arguments`, or a `reader`"
-    if kind == "items" and any(set(plan[key]) != set(plan["adds"]) for key in plan.keys() & {"found", "reported"}):
+    elif any(set(rule[key]) != set(rule["adds"]) for key in rule.keys() & {"found", "reported"}):
         yield "needs the same keys in `adds`, `found` and `reported`"
-    yield from _call_faults(tools[plan["inverse"]], "arguments", given)
+    yield from _call_faults(inverse, "arguments", given)
 
 
 def _argument_faults(rule: Json, spec: ToolSpec, inverse: ToolSpec) -> Iterator[str]:
@@ -90,17 +97,17 @@ def _argument_faults(rule: Json, spec: ToolSpec, inverse: ToolSpec) -> Iterator[
             yield f"ignores `{name}`, which the tool does not take{_nearest(name, known)}"
 
 
-def _reference_faults(spec: ToolSpec, plan: Json) -> Iterator[str]:
+def _reference_faults(spec: ToolSpec, templates: list[Json], adds: Json, kind: str) -> Iterator[str]:
     own = Shape(spec.input_schema).properties
-    sources = _SOURCES[plan["kind"]]
-    used = list(references([plan.get(key) for key in ("read", "vacates", "arguments")]))
-    used += [("arguments", path.replace("[]", "")) for path in plan.get("adds", {}).values()]
+    sources = _SOURCES[kind]
+    used = list(references(templates))
+    used += [("arguments", path.replace("[]", "")) for path in adds.values()]
     for source, path in used:
         if source not in sources:
             yield f"refers to `${source}`; use {quoted(f'${name}' for name in sources)}, or `$$` for a plain `$`"
         elif source == "arguments" and own and path and path not in own and path.partition(".")[0] not in own:
             yield f"refers to the argument `{path}`, which the tool does not take{_nearest(path, own)}"
-        elif source == "item" and path and path not in plan["adds"]:
+        elif source == "item" and path and path not in adds:
             yield f"refers to `$item.{path}`, which is not a key of `adds`"
 
 

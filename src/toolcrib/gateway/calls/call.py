@@ -21,7 +21,7 @@ from toolcrib.gateway.calls.arguments import plain_copy
 from toolcrib.gateway.calls.asks import Ask, find_entry, invocation
 from toolcrib.gateway.calls.dispatch import patience_for, send
 from toolcrib.gateway.calls.failures import FailedResult, failure_record, recorded_error
-from toolcrib.gateway.calls.snapshots import Earlier, StateReader, writing_arguments
+from toolcrib.gateway.calls.snapshots import StateReader, writing_arguments
 from toolcrib.gateway.runs.run import Paused, Run, canonical, diverged
 from toolcrib.gateway.runs.sizes import cut, rough_size
 from toolcrib.gateway.upstreams.fingerprints import require_same
@@ -30,6 +30,7 @@ from toolcrib.listing import Json, Safety
 from toolcrib.results import error_text, script_value
 from toolcrib.store.records import CallRecord, CallState
 from toolcrib.text import shorten
+from toolcrib.undo import Call, Preview, Saved, Snapshot, preview_from_json, preview_to_json, saved_to_json
 
 MAX_NESTING = 8
 _KEPT_READ_CHARS = 32_000
@@ -97,17 +98,17 @@ class _Call:
 
     async def write(self, waiting: CallRecord | None = None) -> Answer:
         with contextlib.closing(StateReader(self._run, self._entry, self._patience)) as reader:
-            earlier = Earlier() if self._ask.undoing else await reader.earlier(self._arguments)
-            reason = self.gate or (earlier.doubt and f"This call cannot be undone: {earlier.doubt}")
+            earlier = Snapshot() if self._ask.undoing else await reader.snapshot(self._arguments)
+            reason = self.gate or earlier.harm or (earlier.doubt and f"This call cannot be undone: {earlier.doubt}")
             consent = await self._consent() if reason or waiting or self._ask.undoing else None
             if (reason or waiting) and consent is None:
                 if waiting is None:
-                    self._hold(str(reason), await reader.shown(self._arguments))
+                    self._hold(str(reason), earlier.preview)
                 raise Paused
             call = waiting or self._new_call("gated" if reason else "undoable")
             if consent:
                 call.decided_by, call.decided = consent, time.time()
-            return await self._commit_and_send(call, earlier, reader)
+            return await self._commit_and_send(call, earlier.saved, reader)
 
     async def go_on(self, call: CallRecord) -> Answer:
         """Replay has reached a call that is in the record, but whose reply the script was never given."""
@@ -128,15 +129,15 @@ class _Call:
         if not self._run.overruled and entry.link.fingerprint != call.also_accepted:
             require_same(entry.link.name, call.fingerprint, entry.link.fingerprint, remedy=f"resume {call.run_id}")
         with contextlib.closing(StateReader(self._run, entry, self._patience)) as reader:
-            shown = await reader.shown(self._arguments)
+            earlier = await reader.snapshot(self._arguments)
             if details["definition"] != safety.definition_digest(entry.tool.spec.definition):
                 changed = "The tool's definition changed after it was approved."
-            elif canonical(shown["state"]) != canonical(details["shown"]["state"]):
+            elif not earlier.preview.shows_same_earlier_state(preview_from_json(details["shown"])):
                 changed = "What it would change is no longer as it was when it was approved."
             else:
-                return await self._commit_and_send(call, await reader.earlier(self._arguments), reader)
+                return await self._commit_and_send(call, earlier.saved, reader)
         self._run.update(call, "expired")
-        self._hold(f"{changed} {self.gate or ''}".strip(), shown)
+        self._hold(f"{changed} {self.gate or ''}".strip(), earlier.preview)
         raise Paused
 
     async def _consent(self) -> str | None:
@@ -148,7 +149,7 @@ class _Call:
         grant = await spend_grant(self._run, self._entry, self._arguments)
         return f"{grant.granted_by} ({grant.id})" if grant else None
 
-    def _hold(self, reason: str, shown: Json) -> None:
+    def _hold(self, reason: str, preview: Preview) -> None:
         if not self._ask.may_pause:
             path = self._entry.tool.path
             raise ConflictError(
@@ -160,14 +161,14 @@ class _Call:
         call = self._new_call("gated")
         call.role = self._entry.policy.role
         definition = safety.definition_digest(self._entry.tool.spec.definition)
+        shown = preview_to_json(preview)
         self._run.update(call, "pending", arguments=self._arguments, note=reason, shown=shown, definition=definition)
 
     def _new_call(self, kind: Safety) -> CallRecord:
         return self._run.add_call(self._ask.key, self._entry, kind, "pending", self._ask.line)
 
-    async def _commit_and_send(self, call: CallRecord, earlier: Earlier, reader: StateReader) -> Answer:
-        run, plan = self._run, self._entry.tool.verdict.undo
-        undo = {} if earlier.saved is None else {"plan": plan, "saved": earlier.saved}
+    async def _commit_and_send(self, call: CallRecord, saved: Saved | None, reader: StateReader) -> Answer:
+        run, undo = self._run, saved_to_json(saved) if saved else {}
         call.undo, call.fingerprint = "available" if undo else None, self._entry.link.fingerprint
         await run.start(call, arguments=self._arguments, **undo)
         try:
@@ -181,8 +182,8 @@ class _Call:
             await self._conclude(call, "unknown" if unknown else "failed", error=failure_record(error))
             raise
         try:
-            if plan and earlier.saved is not None:
-                undo["saved"] = await safety.confirm(plan, self._arguments, earlier.saved, answer.result, reader)
+            if saved:
+                undo = saved_to_json(await saved.confirmed(Call(self._arguments, reader), answer.result))
         except asyncio.CancelledError:
             run.update(call, "done", raw=answer.result)
             raise

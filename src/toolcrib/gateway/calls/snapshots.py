@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from toolcrib.errors import ForbiddenError
@@ -11,15 +11,7 @@ from toolcrib.gateway.calls.dispatch import Patience, send
 from toolcrib.gateway.runs.run import Run, canonical
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
-from toolcrib.policy import NotUndoable, capture, changes, preview
-
-
-@dataclass(frozen=True, slots=True)
-class Earlier:
-    saved: Json | None = None
-    """Enough to undo the call."""
-    doubt: str | None = None
-    """Why there is not, for a tool that is undoable as a rule."""
+from toolcrib.undo import Call, NotUndoable, Snapshot, take_snapshot
 
 
 class StateReader:
@@ -48,20 +40,11 @@ class StateReader:
             self._run, reader, reader.checker.check(arguments), self._patience, is_read=True, nested=_alone
         )
 
-    async def earlier(self, arguments: Json) -> Earlier:
-        plan = self._entry.tool.verdict.undo
-        if plan is None or not self._entry.policy.restorable:
-            return Earlier()
-        try:
-            return Earlier(await capture(plan, arguments, self))
-        except NotUndoable as error:
-            return Earlier(doubt=self._run.hub.vault.scrub(error.message))
-
-    async def shown(self, arguments: Json) -> Json:
-        """What a person is shown beside the arguments, and what is compared before an approved call is sent."""
-        plan = self._entry.tool.verdict.undo
-        state = await preview(plan, arguments, self) if plan else None
-        return {"state": state, "changes": changes(plan, arguments, state) if plan and state is not None else []}
+    async def snapshot(self, arguments: Json) -> Snapshot:
+        snapshot = await take_snapshot(self._entry.tool.verdict.undo, Call(arguments, self))
+        if snapshot.doubt:
+            return replace(snapshot, doubt=self._run.hub.vault.scrub(snapshot.doubt))
+        return snapshot if self._entry.policy.restorable else replace(snapshot, saved=None)
 
     def close(self) -> None:
         if self._held is not None:

@@ -10,7 +10,8 @@ from toolcrib.config.model import DEFAULT_REVIEWER_ROLE, Rule
 from toolcrib.errors import ConfigError
 from toolcrib.gateway.upstreams.inventory import Inventory
 from toolcrib.listing import SAFETY_CLASSES, Safety, ToolSpec
-from toolcrib.policy import Verdict, can_undo, declare_undo, tools_of
+from toolcrib.policy import Verdict
+from toolcrib.undo import declare_undo
 
 _RISK = {safety: rank for rank, safety in enumerate(SAFETY_CLASSES)}
 _SETTINGS = ("safety", "approval", "undo", "hidden", "reviewer_role")
@@ -54,14 +55,14 @@ def apply_rules(inventory: Inventory, namespace: str, rules: Sequence[Rule]) -> 
         else:
             ruled[name] = tool, _RESTORABLE if _restorable(tool.verdict) else _PLAIN
     for name, (tool, policy) in ruled.items():
-        if policy.restorable and (doubt := _doubt_about_plan(tool.verdict, ruled)):
+        if policy.restorable and (doubt := _doubt_about_recipe(tool.verdict, ruled)):
             verdict = _demoted(doubt) if tool.safety == "undoable" else tool.verdict
             ruled[name] = replace(tool, verdict=verdict), replace(policy, restorable=False)
     return ruled
 
 
 def _restorable(verdict: Verdict) -> bool:
-    return verdict.undo is not None and can_undo(verdict.undo)
+    return verdict.undo is not None and verdict.undo.can_undo
 
 
 def _merged(rules: Sequence[Rule]) -> Rule:
@@ -103,19 +104,20 @@ def _overruled(verdict: Verdict, rule: Rule, spec: ToolSpec, siblings: Mapping[s
         return Verdict("gated", "A rule gates it.", undo=verdict.undo)
     if rule.undo is not None:
         try:
-            plan = declare_undo(spec, rule.undo, siblings)
+            recipe = declare_undo(spec, rule.undo, siblings)
         except ConfigError as error:
             return _demoted(f"The `undo` of its rule cannot be used: {error.message}")
-        return Verdict("undoable", "A rule declares how to undo it.", reader=plan.get("reader"), undo=plan)
+        return Verdict("undoable", "A rule declares how to undo it.", reader=recipe.reader, undo=recipe)
     if rule.safety == "undoable" and verdict.safety != "undoable":
         return _demoted("A rule calls it undoable, but no way to undo it is known. Add `undo` to the rule.")
     return verdict
 
 
-def _doubt_about_plan(verdict: Verdict, ruled: Mapping[str, tuple[Tool, Policy]]) -> str | None:
+def _doubt_about_recipe(verdict: Verdict, ruled: Mapping[str, tuple[Tool, Policy]]) -> str | None:
     if verdict.reader is not None and verdict.reader in ruled and ruled[verdict.reader][0].safety != "read":
         return f"Its reader {verdict.reader} is not classed as a read, so its earlier state cannot be saved unasked."
-    changed = sorted(name for name in tools_of(verdict.undo or {}) if name in ruled and ruled[name][1].changed)
+    tools = verdict.undo.tools if verdict.undo else ()
+    changed = sorted(name for name in tools if name in ruled and ruled[name][1].changed)
     return (
         f"Undoing it relies on {', '.join(changed)}, whose definition changed and is not accepted." if changed else None
     )

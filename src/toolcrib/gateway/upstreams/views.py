@@ -33,8 +33,8 @@ class Entry:
     @cached_property
     def has_hidden_reader(self) -> bool:
         """Whether its earlier state comes from a tool that this view hides."""
-        reader, ruled = (self.tool.verdict.undo or {}).get("reader", ""), self.section.ruled
-        return reader in ruled and ruled[reader][1].hidden
+        recipe, ruled = self.tool.verdict.undo, self.section.ruled
+        return recipe is not None and recipe.reader in ruled and ruled[recipe.reader][1].hidden
 
     @cached_property
     def missing_identities(self) -> list[str]:

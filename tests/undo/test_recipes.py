@@ -1,5 +1,6 @@
 import copy
 import itertools
+import json
 import os
 from contextlib import asynccontextmanager
 
@@ -8,29 +9,36 @@ from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from tests.support import reference_server
-from toolcrib import policy as safety
 from toolcrib.errors import ConfigError, ConflictError
 from toolcrib.listing import ToolSpec
+from toolcrib.policy import classify
+from toolcrib.undo import Call, Change, NotUndoable, Step, declare_undo, saved_from_json, saved_to_json, take_snapshot
 
 pytestmark = pytest.mark.anyio
 
 
 class Server:
     def __init__(self, specs, call):
-        self.verdicts, self.call = safety.classify(specs), call
+        self.verdicts, self.call = classify(specs), call
 
     async def write(self, tool, **arguments):
-        plan = self.verdicts[tool].undo
-        saved = await safety.capture(plan, arguments, self.call)
+        call = Call(arguments, self.call)
+        snapshot = await take_snapshot(self.verdicts[tool].undo, call)
+        if snapshot.saved is None:
+            raise NotUndoable(snapshot.doubt)
         result = await self.call(tool, arguments)
         assert not result.get("isError"), result
-        return plan, arguments, await safety.confirm(plan, arguments, saved, result, self.call)
+        stored = json.dumps(saved_to_json(await snapshot.saved.confirmed(call, result)))
+        return saved_from_json(json.loads(stored)), call
 
     async def undo(self, record, force=False):
-        for step in await safety.undo_steps(*record, self.call, force=force):
-            await self.call(*step)
-        assert await safety.verify(*record, self.call) == []
-        assert await safety.undo_steps(*record, self.call) == []
+        saved, call = record
+        reversal = await saved.reversal(call)
+        if reversal.conflicts and not force:
+            raise ConflictError(str(reversal.conflicts))
+        results = [await self.call(step.tool, step.arguments) for step in reversal.steps]
+        assert await saved.verify(call, results) == []
+        assert (await saved.reversal(call)).steps == ()
 
 
 @asynccontextmanager
@@ -50,11 +58,11 @@ async def real(name, *args, **env):
 async def test_a_file_comes_back_byte_for_byte_or_is_refused(tmp_path):
     file, moved = tmp_path / "a.txt", tmp_path / "b.txt"
     async with real("filesystem", tmp_path) as files:
-        with pytest.raises(safety.NotUndoable, match="ENOENT"):
+        with pytest.raises(NotUndoable, match="ENOENT"):
             await files.write("write_file", path=str(file), content="new")
         for data in ("café".encode("latin-1"), "hi".encode("utf-16"), "hi".encode("utf-16-le"), bytes(range(256))):
             file.write_bytes(data)
-            with pytest.raises(safety.NotUndoable, match="not UTF-8"):
+            with pytest.raises(NotUndoable, match="not UTF-8"):
                 await files.write("write_file", path=str(file), content="new")
         for data in (b"", b"\xef\xbb\xbfa\r\nb\r\n", b'{ "content": "a" }', b"Error: not found...", "é😀a".encode()):
             file.write_bytes(data)
@@ -112,9 +120,8 @@ async def test_an_inverse_removes_only_what_the_call_added(tmp_path):
             await memory.undo(record)
         assert (await memory.call("read_graph", {}))["structuredContent"] == {"entities": [ann], "relations": []}
 
-        plan, arguments = memory.verdicts["delete_entities"].undo, {"entityNames": ["Ann"]}
-        seen = await safety.preview(plan, arguments, memory.call)
-        assert safety.changes(plan, arguments, seen) == [{"field": "entities", "before": [ann], "after": None}]
+        seen = await take_snapshot(memory.verdicts["delete_entities"].undo, Call({"entityNames": ["Ann"]}, memory.call))
+        assert seen.preview.changes == (Change("entities", [ann], None),)
 
 
 def spec(name, properties, **http):
@@ -159,17 +166,19 @@ async def test_a_later_change_to_the_same_field_needs_force():
 
 @pytest.mark.parametrize("ticket", [{}, {"title": None}, {"title": "sk-****"}, {"title": "A long… [truncated]"}])
 async def test_a_missing_or_lossy_field_is_not_undoable(ticket):
-    with pytest.raises(safety.NotUndoable, match="title"):
+    with pytest.raises(NotUndoable, match="title"):
         await desk(ticket).write("update_ticket", id=1, title="new")
 
 
 async def test_a_declared_inverse_takes_the_identity_from_the_result():
     create, delete = ToolSpec({"name": "create_ticket"}), spec("delete_ticket", {})
-    plan = safety.declare_undo(create, {"inverse": "delete_ticket"}, {"delete_ticket": delete})
-    saved = await safety.confirm(plan, {}, {}, {"structuredContent": {"ticket": {"id": 7}}}, None)
-    assert await safety.undo_steps(plan, {}, saved, None) == [("delete_ticket", {"id": 7})]
+    recipe, call = declare_undo(create, {"inverse": "delete_ticket"}, {"delete_ticket": delete}), Call({}, None)
+    saved = await (await take_snapshot(recipe, call)).saved.confirmed(
+        call, {"structuredContent": {"ticket": {"id": 7}}}
+    )
+    assert (await saved.reversal(call)).steps == (Step("delete_ticket", {"id": 7}),)
     with pytest.raises(ConfigError, match="did you mean `delete_ticket`"):
-        safety.declare_undo(create, {"inverse": "delet_ticket"}, {"delete_ticket": delete})
+        declare_undo(create, {"inverse": "delet_ticket"}, {"delete_ticket": delete})
 
 
 def declared(rule, properties, read, write):
@@ -219,14 +228,14 @@ async def test_a_rule_names_the_argument_that_holds_the_fields():
     page = {"id": 1, "title": "old", "state": "open"}
     properties = {"delta": {"type": "object", "properties": {"title": {}, "state": {}}}}
     server = declared({"within": "delta"}, properties, lambda: page, lambda arguments: page.update(arguments["delta"]))
-    record = await server.write("save", id=1, delta={"title": "new"})
-    assert await safety.undo_steps(*record, server.call) == [("save", {"id": 1, "delta": {"title": "old"}})]
+    saved, call = await server.write("save", id=1, delta={"title": "new"})
+    assert (await saved.reversal(call)).steps == (Step("save", {"id": 1, "delta": {"title": "old"}}),)
 
 
 async def test_an_argument_that_the_reader_does_not_show_needs_ignore():
     page = {"id": 1, "title": "old"}
     parts = {"title": {}, "quietly": {}}, lambda: page, lambda arguments: page.update(title=arguments["title"])
-    with pytest.raises(safety.NotUndoable, match="quietly"):
+    with pytest.raises(NotUndoable, match="quietly"):
         await declared({}, *parts).write("save", id=1, title="new", quietly=True)
     server = declared({"ignore": ["quietly"]}, *parts)
     await server.undo(await server.write("save", id=1, title="new", quietly=True))
@@ -248,4 +257,4 @@ async def test_an_argument_that_the_reader_does_not_show_needs_ignore():
 def test_a_mistaken_rule_is_refused_with_its_cause(rule, complaint):
     with pytest.raises(ConfigError, match=complaint):
         save = spec("save", {"title": {"type": "string"}})
-        safety.declare_undo(save, {"reader": "get_page", **rule}, {"get_page": spec("get_page", {})})
+        declare_undo(save, {"reader": "get_page", **rule}, {"get_page": spec("get_page", {})})

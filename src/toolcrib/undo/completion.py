@@ -1,13 +1,19 @@
-"""From a short rule to a complete plan, which needs no catalog to be carried out."""
+"""From a short rule to a complete recipe."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from toolcrib.introspection.fields import is_option, is_whole_value
 from toolcrib.introspection.names import name_of
 from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import folded, is_identifier, singular, vocabulary, words_of
 from toolcrib.listing import Json, ToolSpec
-from toolcrib.undo import PLAN_VERSION
+from toolcrib.undo.kinds.fields import Takes
+from toolcrib.undo.kinds.inverse import Inverse
+from toolcrib.undo.kinds.items import Items
+from toolcrib.undo.kinds.look import Look
+from toolcrib.undo.kinds.restore import Restore
+from toolcrib.undo.recipe import Recipe
 from toolcrib.undo.templates import references
 
 _HOLDERS = vocabulary("body data fields updates update changes patch payload input model request attributes values")
@@ -17,21 +23,24 @@ _SCOPES = vocabulary("""
     subscription resourcegroup
 """)
 _KEYS_PER_FIELD = 200
-"""Nested keys that a plan lists for one field. A schema may be recursive, and each call stores its plan."""
+"""Nested keys that a recipe lists for one field. A schema may be recursive, and each call stores its recipe."""
 _PLAIN_READS = ("get", "read", "view", "show", "retrieve", "describe", "details")
 
 
-def complete(spec: ToolSpec, rule: Json, siblings: Mapping[str, ToolSpec]) -> Json:
-    plan = {"version": PLAN_VERSION, "tool": spec.name, "entity": entity_keys(spec), **rule}
+def complete(spec: ToolSpec, rule: Json, siblings: Mapping[str, ToolSpec]) -> Recipe[Any]:
+    """The recipe for a rule that is known to be sound."""
     inverse = siblings[rule["inverse"]] if rule.get("inverse", spec.name) != spec.name else spec
-    plan.setdefault("kind", _kind(rule, spec, inverse))
-    if "reader" in plan and "read" not in plan:
-        plan["read"] = read_arguments(spec, siblings[plan["reader"]], guess=True, created=plan["kind"] == "inverse")
-    if plan["kind"] == "restore":
-        return _restore_plan(spec, plan, inverse)
-    if plan["kind"] == "inverse" and "arguments" not in plan:
-        plan["arguments"] = read_arguments(spec, inverse, guess=True, created=True)
-    return plan
+    kind = kind_of(rule, spec, inverse)
+    given: Json = {"tool": spec.name, "entity": tuple(entity_keys(spec))}
+    given |= {key: tuple(value) if isinstance(value, list) else value for key, value in rule.items() if key != "kind"}
+    if "reader" in rule and "read" not in rule:
+        given["read"] = read_arguments(spec, siblings[rule["reader"]], guess=True, created=kind == "inverse")
+    if kind == "restore":
+        return _restore(spec, given, inverse)
+    if kind == "inverse":
+        given.setdefault("arguments", read_arguments(spec, inverse, guess=True, created=True))
+        return Inverse(**given)
+    return Items(**given) if kind == "items" else Look(**given)
 
 
 def entity_keys(spec: ToolSpec) -> list[str]:
@@ -62,7 +71,9 @@ def read_arguments(spec: ToolSpec, reader: ToolSpec, *, guess: bool = False, cre
     return template
 
 
-def _kind(rule: Json, spec: ToolSpec, inverse: ToolSpec) -> str:
+def kind_of(rule: Json, spec: ToolSpec, inverse: ToolSpec) -> str:
+    if "kind" in rule:
+        return str(rule["kind"])
     if "adds" in rule:
         return "items"
     if "inverse" not in rule or "fields" in rule:
@@ -90,30 +101,30 @@ def _other_spelling(spec: ToolSpec, name: str, offered: dict[str, str]) -> str |
     return next((offered[spelling] for spelling in spellings if spelling in offered), None)
 
 
-def _restore_plan(spec: ToolSpec, plan: Json, inverse: ToolSpec) -> Json:
+def _restore(spec: ToolSpec, rule: Json, inverse: ToolSpec) -> Restore:
     schema = Shape(inverse.input_schema)
     own = Shape(spec.input_schema).properties
-    identity = [path for _, path in references(plan["read"]) if "." not in path or path in own]
+    identity = [path for _, path in references(rule["read"]) if "." not in path or path in own]
     options = [name for name in schema.properties if is_option(name) or _shapes_reply(inverse, name)]
-    ignore = plan.setdefault("ignore", options)
+    ignore = rule.setdefault("ignore", tuple(options))
     kept = [name for name in (*identity, *(name for name in ignore if name in schema.required)) if name in own]
-    arguments = {name: f"$arguments.{name}" for name in kept if name in schema.properties} | plan.get("arguments", {})
+    arguments = {name: f"$arguments.{name}" for name in kept if name in schema.properties} | rule.get("arguments", {})
     others = [name for name in schema.properties if name not in arguments and name not in ignore]
-    within = plan.get("within", "" if plan.get("fields", {}).keys() & set(others) else _holder(spec, schema, others))
+    within = rule.get("within", "" if rule.get("fields", {}).keys() & set(others) else _holder(spec, schema, others))
     holder = schema
     for step in within.split(".") if within else ():
         holder = holder.child(step)
-    replace = plan.get("replace", inverse.http_method == "PUT" or name_of(inverse).verb in ("put", "replace"))
+    replace = rule.get("replace", inverse.http_method == "PUT" or name_of(inverse).verb in ("put", "replace"))
     takes = {
         name: _takes(shape, name in holder.required, replace)
         for name, shape in holder.children().items()
         if (within or name in others) and shape.get("readOnly") is not True
     }
-    main = [name for name in takes if takes[name].get("required") or len(takes) == 1]
+    main = [name for name in takes if takes[name].required or len(takes) == 1]
     whole = main[0] if len(main) == 1 and not within and is_whole_value(main[0]) else None
-    defaults = {"inverse": inverse.name, "fields": {}, "verbatim": False, "whole": whole, "takes": takes}
-    wrapped = sorted({*plan["entity"], folded(within.rpartition(".")[2])} - {"", "body"})
-    return defaults | plan | {"arguments": arguments, "within": within, "replace": replace, "entity": wrapped}
+    wrapped = tuple(sorted({*rule["entity"], folded(within.rpartition(".")[2])} - {"", "body"}))
+    found = {"inverse": inverse.name, "arguments": arguments, "within": within, "replace": replace, "entity": wrapped}
+    return Restore(**rule | found, whole=whole, takes=takes)
 
 
 def _shapes_reply(spec: ToolSpec, name: str) -> bool:
@@ -136,25 +147,14 @@ def _holder(spec: ToolSpec, schema: Shape, names: list[str]) -> str:
     return ".".join(path)
 
 
-def _takes(shape: Shape, required: bool, replace: bool) -> Json:
-    """What the restoring tool accepts for one field."""
-    takes: Json = {}
+def _takes(shape: Shape, required: bool, replace: bool) -> Takes:
     default = shape.get("default", ...)
     types = {"number" if kind == "integer" else kind for kind in shape.types}
     if default is None and not replace:
         # Null is then the same as leaving the field out, which leaves it as it is.
         types = (types or {"string", "number", "boolean", "array", "object"}) - {"null"}
-    if types:
-        takes["types"] = sorted(types)
-    if choices := shape.choices:
-        takes["choices"] = choices
-    if required:
-        takes["required"] = True
-    if required or default not in (None, ...):
-        takes["always"] = True
-    if keys := _keys(shape, _KEYS_PER_FIELD):
-        takes["keys"] = keys
-    return takes
+    always = required or default not in (None, ...)
+    return Takes(tuple(sorted(types)), tuple(shape.choices), required, always, _keys(shape, _KEYS_PER_FIELD))
 
 
 def _keys(shape: Shape, room: int) -> Json:

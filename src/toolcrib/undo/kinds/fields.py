@@ -1,12 +1,17 @@
 """The fields that a write is given, and the same fields as its reader shows them."""
 
 import re
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from toolcrib.introspection.fields import is_volatile
 from toolcrib.listing import Json
-from toolcrib.undo.answers import NotUndoable, field_of, layers, parsed, says_absent, shown
+from toolcrib.undo.answers import field_of, layers, parsed, says_absent, shown
+from toolcrib.undo.recipe import NotUndoable
 from toolcrib.undo.templates import MISSING, at, fill, member, references
+
+if TYPE_CHECKING:
+    from toolcrib.undo.kinds.restore import Restore
 
 # A reader often expands what the write names: `"bug"` comes back as `{"name": "bug", ...}`.
 _NAMING_KEYS = {"string": ("login", "username", "name", "slug", "key", "id"), "number": ("number", "id")}
@@ -14,40 +19,56 @@ _KINDS = {str: "string", int: "number", float: "number", bool: "boolean", list: 
 _FAILURE = re.compile(r"\W*(error|failed|unable|could not|cannot)\b", re.I)
 
 
-def written(plan: Json, arguments: Json) -> Json:
+@dataclass(frozen=True, slots=True)
+class Takes:
+    """What a write accepts for one field."""
+
+    types: tuple[str, ...] = ()
+    choices: tuple[Any, ...] = ()
+    required: bool = False
+    always: bool = False
+    """Every call sets it, named or not."""
+    keys: Json = field(default_factory=dict)
+    """The keys of an object, or of each object of a list, each with its own."""
+
+
+ANYTHING = Takes()
+
+
+def written(recipe: "Restore", arguments: Json) -> Json:
     """The fields that the call sets. Nothing is known of them where another tool puts them back."""
-    if plan["inverse"] != plan["tool"]:
+    if recipe.inverse != recipe.tool:
         return {}
-    holder = at(arguments, plan["within"])
+    holder = at(arguments, recipe.within)
     if not isinstance(holder, dict):
         return {}
-    others = set() if plan["within"] else {*plan["ignore"], *plan["arguments"]}
+    others = set() if recipe.within else {*recipe.ignore, *recipe.arguments}
     return {name: value for name, value in holder.items() if name not in others}
 
 
-def resent(plan: Json) -> list[str]:
+def resent(recipe: "Restore") -> list[str]:
     """The fields that every call sets, whether it names them or not."""
-    everything = plan["replace"] or plan["inverse"] != plan["tool"]
-    return [name for name, takes in plan["takes"].items() if everything or takes.get("always")]
+    everything = recipe.replace or recipe.inverse != recipe.tool
+    return [name for name, takes in recipe.takes.items() if everything or takes.always]
 
 
-def state_in(plan: Json, arguments: Json, answer: Any) -> Json:
+def state_in(recipe: "Restore", arguments: Json, answer: Any) -> Json:
     """The fields that the call may change, as far as the answer has them, in the form that the write takes."""
-    given = written(plan, arguments)
-    names = [*given, *resent(plan)]
-    entity = layers(answer, plan["entity"], names)[-1]
-    if plan["replace"] and not plan["takes"] and isinstance(entity, dict):
+    given = written(recipe, arguments)
+    names = [*given, *resent(recipe)]
+    entity = layers(answer, recipe.entity, names)[-1]
+    if recipe.replace and not recipe.takes and isinstance(entity, dict):
         names += [name for name in entity if not is_volatile(name)]
     state = {}
     for name in dict.fromkeys(names):
-        if name in plan["fields"]:
-            value = _mapped(answer, entity, plan["fields"][name])
-        elif name == plan["whole"]:
-            value = _whole(plan, arguments, answer, entity)
+        if name in recipe.fields:
+            value = _mapped(answer, entity, recipe.fields[name])
+        elif name == recipe.whole:
+            value = _whole(recipe, arguments, answer, entity)
         else:
-            value = _named(plan, entity, name)
+            value = _named(recipe, entity, name)
         if value is not MISSING:
-            keys = plan["takes"].get(name, {}).get("keys", {})
+            keys = recipe.takes.get(name, ANYTHING).keys
             state[name] = _without_stamps(_shaped(value, given.get(name)), keys, given.get(name))
     return state
 
@@ -63,20 +84,20 @@ def _mapped(answer: Any, entity: Any, place: str) -> Any:
     return at(entity, place) if value is MISSING else value
 
 
-def _named(plan: Json, entity: Any, name: str) -> Any:
+def _named(recipe: "Restore", entity: Any, name: str) -> Any:
     """`issue_type` may be an issue's `type`, and `assignee_id` the `id` of its `assignee`."""
     if (value := field_of(entity, name)) is not MISSING:
         return value
     head, _, rest = name.partition("_")
-    if rest and head in plan["entity"]:
+    if rest and head in recipe.entity:
         return field_of(entity, rest)
     return member(field_of(entity, head), rest) if rest == "id" else MISSING
 
 
-def _whole(plan: Json, arguments: Json, answer: Any, entity: Any) -> Any:
+def _whole(recipe: "Restore", arguments: Json, answer: Any, entity: Any) -> Any:
     """The only field of a write like `set(key, value)`, whose reader may give the bare value or a record."""
-    name, reader = plan["whole"], plan["reader"]
-    identity = [fill(f"$arguments.{path}", {"arguments": arguments}) for _, path in references(plan["read"])]
+    name, reader = str(recipe.whole), recipe.reader
+    identity = [fill(f"$arguments.{path}", {"arguments": arguments}) for _, path in references(recipe.read)]
     if answer is None:
         return MISSING
     if isinstance(answer, dict):

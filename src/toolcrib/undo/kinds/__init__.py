@@ -1,0 +1,1 @@
+"""The kinds of recipe, one module each. `stored.KINDS` lists them."""

@@ -1,0 +1,132 @@
+"""What every kind of recipe has: what to save before a write, and how to put it back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from toolcrib.errors import ToolcribError
+from toolcrib.listing import Json
+
+Read = Callable[[str, Json], Awaitable[Json]]
+"""Calls a tool that only reads, by its original name, and gives the MCP result."""
+
+
+class NotUndoable(ToolcribError):
+    """This call cannot be taken back, and the message says why."""
+
+    code = "not_undoable"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One call of a write, and the ways to look at what it touches. A recipe has no other I/O."""
+
+    arguments: Json
+    read: Read
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One field before and after, whole. None is empty or absent."""
+
+    field: str
+    before: Any = None
+    after: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    """Something that changed after the call, and that an undo would overwrite."""
+
+    reason: str
+    changes: tuple[Change, ...] = ()
+    """From what the call left to what is there now."""
+    remedy: str | None = None
+    """What to do, where forcing the undo is not the best way."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A call that an undo makes, by the tool's original name."""
+
+    tool: str
+    arguments: Json
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class State:
+    """What a kind saves for one call. Its fields are stored by their type hints: see `stored`."""
+
+    subject: str | None = None
+    """What a person calls the thing that is touched, such as an issue's title or a file's name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reversal:
+    """What an undo would do now. With no steps, no conflicts and no `overwrites`, all is back already."""
+
+    steps: tuple[Step, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+    """With any, the steps are taken only by force."""
+    changes: tuple[Change, ...] = ()
+    """From what is there now to what the undo leaves."""
+    overwrites: State | None = None
+    """From a kind that writes by itself, in `put_back`: the state with which the same recipe would undo that."""
+
+
+S = TypeVar("S", bound=State)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Recipe(ABC, Generic[S]):
+    """How to undo the calls of one tool. It needs no catalog to be carried out, so it is stored with each call."""
+
+    kind: ClassVar[str]
+    state_type: ClassVar[type[State]]
+    can_undo: ClassVar[bool] = True
+    """False for a kind that only gives a question its before-and-after."""
+
+    tool: str
+    reader: str | None = None
+    inverse: str | None = None
+    """The tool that takes the call back."""
+    inferred: bool = False
+    """Nobody vouches for it, so each call is checked for harm, and a failed undo makes the tool ask."""
+
+    @property
+    def tools(self) -> set[str]:
+        """Every tool that it calls."""
+        return {name for name in (self.reader, self.inverse) if name}
+
+    @abstractmethod
+    async def capture(self, call: Call) -> S:
+        """The earlier state. Raises NotUndoable unless it could be put back exactly."""
+
+    async def glance(self, call: Call) -> S:
+        """The earlier state for display only, however partial or lossy."""
+        return await self.capture(call)
+
+    def harm(self, arguments: Json, state: S) -> str | None:
+        """Why a person must decide this call even though it can be undone, as a sentence."""
+        return None
+
+    async def confirm(self, call: Call, state: S, result: Json) -> S:
+        """The state, with what the successful call really left."""
+        return state
+
+    @abstractmethod
+    def changes(self, arguments: Json, state: S) -> list[Change]:
+        """What the call changes, or changed."""
+
+    @abstractmethod
+    async def reversal(self, call: Call, state: S) -> Reversal:
+        """Read the present, and work out the undo. It writes nothing."""
+
+    async def put_back(self, call: Call, state: S) -> None:
+        """Write the earlier state without a tool. Called only where the reversal has `overwrites`."""
+        raise NotUndoable(f"{self.tool} is undone only through other tools")
+
+    @abstractmethod
+    async def verify(self, call: Call, state: S, results: Sequence[Json]) -> list[str]:
+        """What a fresh read shows is not back. `results` are those of the reversal's steps."""
