@@ -6,7 +6,9 @@ import pytest
 
 from tests.support import ROOT
 from tests.support.index import entry, write_index
+from toolcrib.config.model import ConnectorConfig
 from toolcrib.index import search_index, validate_index
+from toolcrib.index.connected import Connected
 from toolcrib.index.lookup import installable
 from toolcrib.index.reader import bundled_index
 
@@ -71,3 +73,44 @@ def test_importing_it_loads_no_validator_client_or_installer():
     code = "import sys, toolcrib.index; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"jsonschema_rs", "httpx2", "toolcrib.catalog", "toolcrib.index.installers"} & set(loaded)
+
+
+def connected(name="mine", tools=(), **settings):
+    return [Connected(ConnectorConfig(name, **settings), tools)]
+
+
+@pytest.mark.parametrize(
+    ("query", "server"),
+    [
+        ("read a file", connected(command="npx", args=("-y", "@modelcontextprotocol/server-filesystem@latest", "."))),
+        (
+            "read a file",
+            connected(command="node", args=(r"C:\a\node_modules\@modelcontextprotocol\server-filesystem\x.js",)),
+        ),
+        ("read a file", connected(command="/opt/bin/mcp-server-filesystem")),
+        ("read a file", connected(command="docker", tools=["read_text_file", "write_file", "edit_file", "new_one"])),
+        ("git commit", connected(command="uvx", args=("--from=mcp-server-git==1.0", "serve"))),
+        ("git commit", connected(command="sh", args=("-c", "python -m mcp_server_git"))),
+        ("git commit", connected(name="Git")),
+        ("notion page", connected(url="https://mcp.notion.com/mcp")),
+        ("create a jira ticket", connected(command="npx", args=("mcp-remote", "https://mcp.atlassian.com/v1/sse"))),
+    ],
+)
+def test_a_server_that_is_connected_under_another_name_is_not_suggested(query, server):
+    best = installable(query)[0]["id"]
+    assert best not in [other["id"] for other in installable(query, connected=server)]
+
+
+def test_no_server_is_taken_for_another():
+    entries = bundled_index().entries
+    for listed in entries:
+        tools = [listed.details(operation["id"])["name"] for operation in listed.operations]
+        (server,) = connected(tools=tools, command="npx", args=(listed.release, "http://[", "https://example.com"))
+        assert [other.id for other in entries if server.provides(other)] == [listed.id]
+
+
+async def test_a_word_outranks_its_own_beginning(tmp_path):
+    wiki = entry("wiki", tool_id="wiki", operations=["api-post-page", "post"])
+    store = entry("store", tool_id="store", description="Keeps rows, and much else besides, in Postgres.")
+    page = await search_index("postgres", index=write_index(tmp_path, wiki, store), ranked=True)
+    assert page["tools"][0]["id"] == "store"

@@ -4,6 +4,7 @@ import asyncio
 import copy
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toolcrib.errors import InputError
 from toolcrib.home import Home
@@ -14,6 +15,9 @@ from toolcrib.index.installs import Install, list_installs
 from toolcrib.index.reader import Index, Location, check_name, read_index, unless_cancelled
 from toolcrib.index.selection import select
 from toolcrib.listing import Json
+
+if TYPE_CHECKING:
+    from toolcrib.index.connected import Connected
 
 DEFAULT_LIMIT = 25
 MAX_LIMIT = 100
@@ -41,9 +45,9 @@ async def search_index(
     active = [entry for entry in loaded.entries if entry.active]
     found: list[tuple[Entry, Json]]
     if ranked and query.strip():
-        from toolcrib.index.ranking import Ranker
+        from toolcrib.index.ranking import rank
 
-        matches = await unless_cancelled(asyncio.to_thread(lambda: Ranker(active).rank(query)), cancel)
+        matches = await unless_cancelled(asyncio.to_thread(lambda: rank(active, query)), cancel)
         found = [(match.entry, {"matchedOperations": match.operations}) for match in matches]
     else:
         found = [(entry, {}) for entry in active if entry.mentions(query)]
@@ -63,9 +67,15 @@ async def select_package(
     return None if entry is None else _describe(entry, loaded, root, list_installs(Home.find()))
 
 
-def installable(query: str, *, exclude: Collection[str] = ()) -> list[Json]:
-    """Up to three packages of the bundled index that answer a query well. `exclude` names configured connectors."""
+def installable(query: str, *, exclude: Collection[str] = (), connected: Collection["Connected"] = ()) -> list[Json]:
+    """Up to three packages of the bundled index that answer a query well.
+
+    None has an id in `exclude`, or is one of the `connected` servers.
+    """
     from toolcrib.index.ranking import good_matches
+
+    def is_wanted(entry: Entry) -> bool:
+        return entry.id not in exclude and not any(server.provides(entry) for server in connected)
 
     return [
         {
@@ -74,7 +84,7 @@ def installable(query: str, *, exclude: Collection[str] = ()) -> list[Json]:
             "operations": [match.entry.details(operation)["name"] for operation in match.operations[:_SUGGESTIONS]],
             "command": f"toolcrib add {match.entry.id}",
         }
-        for match in good_matches(query[:MAX_QUERY], exclude)[:_SUGGESTIONS]
+        for match in good_matches(query[:MAX_QUERY], is_wanted)[:_SUGGESTIONS]
     ]
 
 

@@ -1,8 +1,10 @@
 """Ranking an index's entries with the catalog's own search."""
 
-from collections.abc import Collection, Sequence
+import heapq
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 
 from toolcrib.catalog import Catalog, Service, Tool
 from toolcrib.catalog.catalog import MAX_RESULTS
@@ -13,6 +15,7 @@ from toolcrib.index.reader import bundled_index
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.policy.verdict import Verdict
 
+_MOST_RANKED = 1_000
 _OPERATIONS_NAMED = 10
 _LEAST_COVERAGE = 0.5
 _UNSCANNED = Verdict("gated", "It is not installed.")
@@ -25,61 +28,91 @@ class Match:
     """The ids of those that matched, best first."""
 
 
-class Ranker:
+def rank(entries: Sequence[Entry], query: str) -> list[Match]:
+    """The entries that the catalog's search finds, and those that a plain one does, best first."""
+    asked = _terms(query)
+    found = _search(entries if len(entries) <= _MOST_RANKED else _shortlist(entries, asked), query)
+    ranked = {id(match.entry) for match in found}
+    found += [Match(entry) for entry in entries if id(entry) not in ranked and entry.mentions(query)]
+    # A word that no other entry has among its keywords, such as a vendor's name, says which server is meant.
+    owners = Counter(keyword for entry in entries for keyword in _keywords_within(entry, asked))
+
+    def standing(match: Match) -> tuple[bool, ...]:
+        entry = match.entry
+        keywords = _keywords_within(entry, asked)
+        return (
+            _terms(entry.id) == asked,
+            _terms(entry.id) <= asked and any(owners[keyword] == 1 for keyword in keywords),
+            asked in keywords,
+            # Whole words come before parts of them: `postgres` is not `post`.
+            bool(keywords) or not asked.isdisjoint(_entry_terms(entry)),
+        )
+
+    return sorted(found, key=standing, reverse=True)
+
+
+def good_matches(query: str, is_wanted: Callable[[Entry], bool]) -> list[Match]:
+    """The bundled entries that a query is plainly about, best first."""
+    asked = _terms(query)
+    about = [entry for entry in bundled_index().entries if entry.active and _keywords_within(entry, asked)]
+    # Only after a keyword do operations count: alone they would fit too many queries.
+    shares = [len(asked & _entry_terms(entry)) / len(asked) for entry in about]
+    needed = max([_LEAST_COVERAGE, *shares])
+    fitting = [entry for entry, share in zip(about, shares, strict=True) if share >= needed and is_wanted(entry)]
+    return rank(fitting, query) if fitting else []
+
+
+def _search(entries: Sequence[Entry], query: str) -> list[Match]:
     """Each entry is a connector with a tool for each operation, and one more that stands for the entry itself."""
-
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self._entries = entries
-        self._owners: dict[str, tuple[int, str | None]] = {}
-        self._catalog = Catalog([self._service(position, entry) for position, entry in enumerate(entries)])
-
-    def rank(self, query: str) -> list[Match]:
-        """Entries by their best hit, and then any others that a plain search finds."""
-        matches: dict[int, Match] = {}
-        for hit in self._catalog.search(query, MAX_RESULTS).results:
-            position, operation = self._owners[hit.path]
-            match = matches.setdefault(position, Match(self._entries[position]))
-            if operation and len(match.operations) < _OPERATIONS_NAMED:
-                match.operations.append(operation)
-        unranked = (entry for position, entry in enumerate(self._entries) if position not in matches)
-        return [*matches.values(), *(Match(entry) for entry in unranked if entry.mentions(query))]
-
-    def _service(self, position: int, entry: Entry) -> Service:
+    owners: dict[str, tuple[int, str | None]] = {}
+    services = []
+    for position, entry in enumerate(entries):
         # Entries may share an id.
         namespace = f"{identifier(entry.id)}_{position}"
-        about = " ".join([f"{entry.title}: {entry.description}", *entry.keywords, entry.name])
-        definitions: dict[str | None, Json] = {None: {"name": entry.id, "description": about}}
+        definitions: dict[str | None, Json] = {None: {"name": entry.id, "description": _about(entry)}}
         definitions |= {operation["id"]: entry.details(operation["id"]) for operation in entry.operations}
         tools = []
         for number, (operation, definition) in enumerate(definitions.items()):
             path = f"{namespace}._{number}"
-            self._owners[path] = position, operation
+            owners[path] = position, operation
             tools.append(Tool(path, namespace, ToolSpec(definition), _UNSCANNED))
-        return Service(namespace, namespace, tuple(tools))
+        services.append(Service(namespace, namespace, tuple(tools)))
+    matches: dict[int, Match] = {}
+    for hit in Catalog(services).search(query, MAX_RESULTS).results:
+        position, operation = owners[hit.path]
+        match = matches.setdefault(position, Match(entries[position]))
+        if operation and len(match.operations) < _OPERATIONS_NAMED:
+            match.operations.append(operation)
+    return list(matches.values())
 
 
-def good_matches(query: str, exclude: Collection[str]) -> list[Match]:
-    """The bundled entries that a query is plainly about, best first."""
-    asked = _terms(query)
-    coverage = {entry.id: _coverage(entry, asked) for entry in bundled_index().entries if entry.active}
-    needed = max(_LEAST_COVERAGE, *coverage.values())
-    fitting = {name for name, share in coverage.items() if share >= needed and name not in exclude}
-    return [match for match in _bundled_ranker().rank(query) if match.entry.id in fitting] if fitting else []
+def _shortlist(entries: Sequence[Entry], asked: frozenset[str]) -> list[Entry]:
+    """Of a registry's many entries, those that hold the query's rarest terms. To index them all takes seconds."""
+    texts = [_about(entry).casefold() for entry in entries]
+    scores: Counter[int] = Counter()
+    for term in asked:
+        holders = [position for position, text in enumerate(texts) if term in text]
+        scores.update(dict.fromkeys(holders, len(entries) // max(len(holders), 1)))
+    return [entries[position] for position in heapq.nlargest(_MOST_RANKED, sorted(scores), key=scores.__getitem__)]
 
 
-def _coverage(entry: Entry, asked: frozenset[str]) -> float:
-    """The share of a query's terms in an entry, if one is a keyword: operations alone would fit too many queries."""
-    keywords = [_terms(keyword) for keyword in entry.keywords]
-    if not any(keyword and keyword <= asked for keyword in keywords):
-        return 0
-    text = " ".join([entry.title, entry.description, *(operation["id"] for operation in entry.operations)])
-    return len(asked & _terms(text).union(*keywords)) / len(asked)
+def _about(entry: Entry) -> str:
+    return " ".join([f"{entry.title}: {entry.description}", *entry.keywords, entry.name])
+
+
+def _keywords_within(entry: Entry, asked: frozenset[str]) -> set[frozenset[str]]:
+    return {terms for keyword in entry.keywords if (terms := _terms(keyword)) and terms <= asked}
+
+
+def _entry_terms(entry: Entry) -> frozenset[str]:
+    return _terms(" ".join([_about(entry), entry.id, *(operation["id"] for operation in entry.operations)]))
 
 
 def _terms(text: str) -> frozenset[str]:
-    return frozenset(stem(word) for run in runs(text) for word in words_of(run))
+    return frozenset(term for run in runs(text) for term in _terms_of_run(run))
 
 
-@cache
-def _bundled_ranker() -> Ranker:
-    return Ranker([entry for entry in bundled_index().entries if entry.active])
+@lru_cache(maxsize=8192)
+def _terms_of_run(run: str) -> tuple[str, ...]:
+    """`GitLab` is one name however it is written, and `getPage` is two words."""
+    return tuple(map(stem, words_of(run.lower() if run[0].isupper() else run)))
