@@ -16,6 +16,7 @@ test: $(VENV)/.installed-dev tests/node/node_modules/.installed
 # Adds the tests that install packages, download a model or run for long.
 test-all: $(VENV)/.installed-dev tests/node/node_modules/.installed
 	.ci/conformance-setup
+	.ci/gitea-setup
 	$(PYTEST) $(if $(ONLY_SLOW),-m slow)
 
 lint: $(VENV)/.installed-dev

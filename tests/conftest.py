@@ -41,3 +41,12 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PIP_CACHE_DIR", str(_CACHE / "pip"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     return user / "toolcrib"
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    """One for all tests, so each makes its own repository with `new_repo`."""
+    from tests.support.gitea import running_gitea
+
+    with running_gitea() as server:
+        yield server

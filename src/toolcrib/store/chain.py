@@ -9,9 +9,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Table, insert, select, update
 
+from toolcrib.errors import StoreError
 from toolcrib.listing import Json
+from toolcrib.store import payloads
 from toolcrib.store.engines import begin_snapshot, upsert
-from toolcrib.store.tables import CHAINED, events
+from toolcrib.store.tables import CHAINED, calls, events, runs
 
 _START = "0" * 64
 _PAGE = 500
@@ -32,6 +34,8 @@ def record(connection: Connection, table: Table, rows: Sequence[Json]) -> None:
     first = _append(connection, [_event(table, row) for row in rows])
     for offset, row in enumerate(rows):
         row["seq"] = first + offset
+        if table in (runs, calls):
+            row["payload"] = payloads.pack(connection, row["payload"])
     upsert(connection, table, rows)
 
 
@@ -114,21 +118,23 @@ def _disagreements(connection: Connection, page: Sequence[Row[Any]]) -> dict[int
         ids = {str(body.get("id")) for body in about.values()}
         rows = {row.id: row._asdict() for row in connection.execute(select(table).where(table.c.id.in_(ids)))}
         for seq, body in about.items():
-            if fault := _disagreement(table, seq, body, rows.get(body.get("id"))):
+            if fault := _disagreement(connection, table, seq, body, rows.get(body.get("id"))):
                 found[seq] = f"{body.get('id')} {fault}"
     return found
 
 
-def _disagreement(table: Table, seq: int, body: Json, row: Json | None) -> str | None:
+def _disagreement(connection: Connection, table: Table, seq: int, body: Json, row: Json | None) -> str | None:
     if row is None:
         return "was removed"
     if row["seq"] > seq:
         return None
     if row["seq"] < seq or {"at": body.get("at"), **_event(table, row)} != body:
         return "was changed"
-    if row["payload"] is not None and _sha256(row["payload"]) != row["digest"]:
-        return "has a changed payload"
-    return None
+    try:
+        payload = payloads.unpack(connection, row["payload"])
+    except StoreError:
+        return "has a damaged payload"
+    return None if payload is None or _sha256(payload) == row["digest"] else "has a changed payload"
 
 
 def _strays(connection: Connection, sound: Verification) -> Verification:

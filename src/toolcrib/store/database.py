@@ -67,6 +67,10 @@ class Store:
         """Past the lock and its queue, for a PostgreSQL row that no other process changes."""
         return await self.read(work)
 
+    async def shrink(self) -> None:
+        """In the queue of writes, but outside a transaction."""
+        await asyncio.wrap_future(self._writer.submit(self._run, engines.give_space_back, False))
+
     async def close(self) -> None:
         await asyncio.to_thread(self._close)
 

@@ -92,6 +92,13 @@ def begin_snapshot(connection: Connection) -> None:
     connection.exec_driver_sql("BEGIN" if sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
 
+def give_space_back(connection: Connection) -> None:
+    """Shrink a SQLite file to what it holds. PostgreSQL's autovacuum makes the space reusable by itself."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("VACUUM")
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def upsert(connection: Connection, table: Table, rows: Sequence[Json]) -> None:
     if rows:
         connection.execute(_upsert_statement(connection.dialect.name, table), rows)

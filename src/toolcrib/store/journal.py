@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, select, update
 
 from toolcrib.errors import ConflictError
-from toolcrib.store import chain, queries
+from toolcrib.store import chain, payloads, queries
 from toolcrib.store.engines import upsert
 from toolcrib.store.records import (
     NEXT,
@@ -19,7 +19,7 @@ from toolcrib.store.records import (
     RunRecord,
     UndoState,
 )
-from toolcrib.store.tables import calls, grants, runs, steps
+from toolcrib.store.tables import calls, grants, runs, sends, steps
 
 
 def save(connection: Connection, batches: Sequence[Batch]) -> None:
@@ -42,6 +42,8 @@ def start_call(connection: Connection, earlier: Sequence[Batch], batch: Batch, c
     if state is not None and state not in WAITING_CALLS:
         raise ConflictError(f"The call is already {state}, so it was not sent.")
     save(connection, [*earlier, batch])
+    seq = connection.scalar(select(calls.c.seq).where(calls.c.id == call_id))
+    upsert(connection, sends, [{"call_id": call_id, "seq": seq}])
 
 
 def _holds(connection: Connection, batch: Batch) -> bool:
@@ -157,6 +159,7 @@ def prune(connection: Connection, before: float, by: str) -> int:
     old = select(runs.c.id).where(runs.c.ended < before, runs.c.payload.is_not(None), runs.c.id.not_in(unsettled))
     connection.execute(update(calls).where(calls.c.run_id.in_(old)).values(payload=None))
     count = connection.execute(update(runs).where(runs.c.id.in_(old)).values(payload=None)).rowcount
+    payloads.sweep(connection)
     if count:
         chain.note(connection, "prune", before=before, runs=count, by=by)
     return count

@@ -3,12 +3,16 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Executable, exists, func, select
 
+from toolcrib.store import payloads
 from toolcrib.store.chain import metadata_columns
-from toolcrib.store.records import RESUMABLE_RUNS, CallRecord, RunRecord
+from toolcrib.store.records import RESUMABLE_RUNS, CallRecord, Record, RunRecord
 from toolcrib.store.tables import calls, runs
+
+R = TypeVar("R", bound=Record)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,20 +29,30 @@ class Filter:
     limit: int = 20
 
 
+def records(connection: Connection, kind: type[R], query: Executable) -> list[R]:
+    """A query's rows, with their payloads whole."""
+    return [_whole(connection, kind.of(row)) for row in connection.execute(query).all()]
+
+
+def _whole(connection: Connection, record: R) -> R:
+    record.payload = payloads.unpack(connection, record.payload)
+    return record
+
+
 def run(connection: Connection, run_id: str, *, payload: bool = True) -> RunRecord | None:
     columns = runs.c if payload else metadata_columns(runs)
     row = connection.execute(select(*columns).where(runs.c.id == run_id)).first()
-    return RunRecord.of(row) if row else None
+    return _whole(connection, RunRecord.of(row)) if row else None
 
 
 def call(connection: Connection, call_id: str) -> CallRecord | None:
     row = connection.execute(select(calls).where(calls.c.id == call_id)).first()
-    return CallRecord.of(row) if row else None
+    return _whole(connection, CallRecord.of(row)) if row else None
 
 
 def calls_of(connection: Connection, run_ids: Sequence[str], *, payload: bool = True) -> list[CallRecord]:
     query = select(*(calls.c if payload else metadata_columns(calls))).where(calls.c.run_id.in_(run_ids))
-    return [CallRecord.of(row) for row in connection.execute(query.order_by(calls.c.number))]
+    return records(connection, CallRecord, query.order_by(calls.c.number))
 
 
 def calls_in_state(connection: Connection, state: str, limit: int) -> list[tuple[RunRecord, CallRecord]]:
@@ -47,9 +61,9 @@ def calls_in_state(connection: Connection, state: str, limit: int) -> list[tuple
     ranked = select(calls.c.id, calls.c.created, place).where(calls.c.state == state).subquery()
     chosen = select(ranked.c.id).order_by(ranked.c.place, ranked.c.created.desc()).limit(limit)
     query = select(calls).where(calls.c.id.in_(chosen)).order_by(calls.c.created, calls.c.number)
-    found = [CallRecord.of(row) for row in connection.execute(query)]
+    found = records(connection, CallRecord, query)
     parents = select(runs).where(runs.c.id.in_({each.run_id for each in found}))
-    by_id = {row.id: RunRecord.of(row) for row in connection.execute(parents)}
+    by_id = {each.id: each for each in records(connection, RunRecord, parents)}
     return [(by_id[each.run_id], each) for each in found]
 
 

@@ -1,9 +1,9 @@
 """The current schema. A change here needs a step in `migrations/versions`, and a new `VERSION`."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 from sqlalchemy.schema import SchemaItem
 
-VERSION = "1"
+VERSION = "2"
 
 metadata = MetaData()
 
@@ -91,6 +91,30 @@ grants = _chained(
     Column("expires", Double),
     Column("ended", Double),
     Index("grants_by_ended", "ended"),
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The event that stored each write as running. This is the order of writes, as a clock can step back.
+sends = Table(
+    "sends",
+    metadata,
+    Column("call_id", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False, unique=True),
+)
+
+distrusted = Table(
+    "distrusted",
+    metadata,
+    Column("connector", Text, primary_key=True),
+    Column("method", Text, primary_key=True),
+    Column("call_id", Text, nullable=False),
+    Column("reason", Text, nullable=False),
 )
 
 steps = Table(
