@@ -29,7 +29,7 @@ def test_it_was_rebuilt_after_its_list_of_servers_changed():
     assert list(servers) == [listed.id for listed in bundled_index().entries]
     for listed in bundled_index().entries:
         built = {listed.kind: listed.release, **listed.data, **listed.extra, "limitations": listed.limitations}
-        wanted = {key: value for key, value in servers[listed.id].items() if key != "dummy"}
+        wanted = {key: value for key, value in servers[listed.id].items() if not key.startswith("dummy")}
         assert {key: built[key] for key in wanted} == wanted
 
 

@@ -10,7 +10,7 @@ from tests.support import cli, cli_json
 from tests.support.caps import capped
 from tests.support.index import entry, index_of, serving, write_files, write_index
 from toolcrib.errors import InputError
-from toolcrib.index import PackageIndexError, index_schema, reader, search_index, select_package, validate_index
+from toolcrib.index import PackageIndexError, download, index_schema, search_index, select_package, validate_index
 from toolcrib.index.format import parse_json
 from toolcrib.index.ranges import admits
 
@@ -75,7 +75,7 @@ async def test_a_bad_answer_is_neither_followed_nor_retried(server, path, code):
 
 
 async def test_the_deadline_covers_a_body_that_trickles(server, monkeypatch):
-    monkeypatch.setattr(reader, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.3)
     assert (await refusal(index=f"{server[0]}/stall")).code == "TOOL_INDEX_TIMEOUT"
 
 

@@ -1,6 +1,5 @@
 """`index list`, `search`, `show`, `check` and `schema`."""
 
-import asyncio
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -8,11 +7,11 @@ from typing import Any
 
 import click
 
-from toolcrib.cli.index_options import index_option, root_option
+from toolcrib.cli.index_options import index_option, read_patiently, root_option
 from toolcrib.cli.index_publish import publish_entry
-from toolcrib.cli.output import json_option, print_json, print_table, say
+from toolcrib.cli.output import json_option, print_json, print_table, say, tell
 from toolcrib.index import index_schema, search_index, select_package
-from toolcrib.index.entry import EXTRA_KEY
+from toolcrib.index.entry import EXTRA_KEY, SERVER_NAME_KEY
 from toolcrib.index.errors import OptionsError
 from toolcrib.index.lookup import DEFAULT_LIMIT, MAX_LIMIT
 from toolcrib.index.reader import read_index
@@ -59,7 +58,7 @@ def index_command() -> None:
 @_page_options
 def list_entries(as_json: bool, **options: Any) -> None:
     """List the active entries."""
-    _print_page(asyncio.run(search_index(**options)), options["index"], as_json)
+    _print_page(read_patiently(search_index(**options)), options["index"], as_json)
 
 
 @index_command.command("search")
@@ -68,7 +67,7 @@ def list_entries(as_json: bool, **options: Any) -> None:
 @_page_options
 def search_entries(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Find the entries that hold every word of TEXT."""
-    page = asyncio.run(search_index(" ".join(text), **options))
+    page = read_patiently(search_index(" ".join(text), **options))
     _print_page(page, options["index"], as_json)
     if not (as_json or page["total"] or options["ranked"]):
         say("Try fewer words, or --ranked.")
@@ -82,12 +81,13 @@ def search_entries(text: tuple[str, ...], as_json: bool, **options: Any) -> None
 @_unused_config_option
 def show_entry(selector: str, index: str | None, root: Path | None, as_json: bool) -> None:
     """Show one entry, by its id, package name, NAME@VERSION or install source."""
-    tool = asyncio.run(select_package(selector, index=index, root=root))
+    tool = read_patiently(select_package(selector, index=index, root=root))
     if as_json:
         print_json({"tool": tool})
     elif tool is None:
         say(f"No entry is named {printable(selector)}. Look for it with `toolcrib index search`.")
     else:
+        _warn(tool["indexSource"])
         _print_entry(tool, index)
         _print_details(tool)
 
@@ -100,7 +100,9 @@ def show_entry(selector: str, index: str | None, root: Path | None, as_json: boo
 @_unused_config_option
 def check_index(file: str, portable: bool, root: Path | None, as_json: bool) -> None:
     """Validate an index."""
-    count = len(asyncio.run(read_index(file, root, portable=portable)).entries)
+    index = read_patiently(read_index(file, root, portable=portable))
+    count = len(index.entries)
+    _warn(index.source)
     if as_json:
         print_json({"valid": True, "packages": count})
     else:
@@ -123,6 +125,7 @@ def _print_page(page: Json, index: str | None, as_json: bool) -> None:
     if as_json:
         print_json(page)
         return
+    _warn(page["source"])
     for tool in page["tools"]:
         _print_entry(tool, index)
         say()
@@ -131,6 +134,13 @@ def _print_page(page: Json, index: str | None, as_json: bool) -> None:
         say(f"{page['offset'] + 1}-{end} of {total}." + (f" For more: --offset {end}" if end < total else ""))
     else:
         say(f"Nothing at that offset: the total is {total}." if total else "No entry matches.")
+
+
+def _warn(source: Json) -> None:
+    if "warning" in source:
+        tell(printable(source["warning"]))
+    if left_out := source.get("leftOut"):
+        tell(f"Left out {counted(left_out, 'server')} with no usable npm or PyPI package, and no remote.")
 
 
 def _print_entry(tool: Json, index: str | None) -> None:
@@ -143,10 +153,14 @@ def _print_entry(tool: Json, index: str | None) -> None:
     where = ["--index", tool["indexSource"]["location"]] if index else []
     lines = [
         tool["description"],
-        f"{counted(len(tool['operations']), 'operation')}{', matching' if matched else ''}: {sample}",
+        *(
+            [f"{counted(len(tool['operations']), 'operation')}{', matching' if matched else ''}: {sample}"]
+            if names
+            else []
+        ),
         *(f"Limit: {text}" for text in tool["limitations"]),
         *([tool["installProblem"]] if "installProblem" in tool else []),
-        shlex.join(["toolcrib", "add", tool["installSource"], *where]),
+        shlex.join(["toolcrib", "add", tool.get(SERVER_NAME_KEY, tool["installSource"]), *where]),
     ]
     for line in lines:
         say(f"  {printable(line)}")
@@ -157,6 +171,9 @@ def _print_details(tool: Json) -> None:
     if settings := extra.get("settings"):
         say("\nSettings:")
         print_table(((item["name"], _need(item), item.get("description", "")) for item in settings), indent="  ")
+    if not tool["operations"]:
+        say("\nIts operations are not known until it is added.")
+        return
     say(f"\nOperations, from the {tool['metadataOrigin'].replace('-', ' ')}:")
     rows = []
     for operation in tool["operations"]:

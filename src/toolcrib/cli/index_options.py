@@ -1,10 +1,28 @@
-"""Options that the package commands share."""
+"""What the package commands share."""
 
+import asyncio
+from collections.abc import Coroutine
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
+from toolcrib.cli.output import tell
 from toolcrib.errors import InputError
+
+T = TypeVar("T")
+
+_QUIET_SECONDS = 12
+"""Longer than a plain index may take."""
+
+
+def read_patiently(reading: Coroutine[Any, Any, T]) -> T:
+    async def read() -> T:
+        note = "Still reading. A large registry takes minutes to copy; later commands ask only for its changes."
+        asyncio.get_running_loop().call_later(_QUIET_SECONDS, tell, note)
+        return await reading
+
+    return asyncio.run(read())
 
 
 def assignments(_: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -14,7 +32,9 @@ def assignments(_: click.Context, option: click.Parameter, pairs: tuple[str, ...
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-index_option = click.option("--index", metavar="FILE|URL", help="The index to read. The bundled one by default.")
+index_option = click.option(
+    "--index", metavar="FILE|URL", help="An index or an MCP Registry. The bundled index by default."
+)
 root_option = click.option(
     "--root", type=click.Path(path_type=Path), metavar="DIR", help="Where relative paths and node_modules start."
 )

@@ -1,6 +1,5 @@
 """`add` and `remove`."""
 
-import asyncio
 import os
 import shlex
 from collections import Counter
@@ -9,7 +8,7 @@ from pathlib import Path
 import click
 
 from toolcrib.catalog.names import assign_names, identifier
-from toolcrib.cli.index_options import index_option, root_option, set_option
+from toolcrib.cli.index_options import index_option, read_patiently, root_option, set_option
 from toolcrib.cli.install_plan import agree, run_to_the_end
 from toolcrib.cli.options import config_option, yes_option
 from toolcrib.cli.output import interactive, json_option, print_json, print_table, say, tell
@@ -47,7 +46,7 @@ def add_command(
     """
     home = Home.find()
     target = _config_file(config_file, home)
-    entry = asyncio.run(adding.find_entry(selector, index, root))
+    entry = read_patiently(adding.find_entry(selector, index, root))
     plan = Plan.of(entry, home, given, name)
     adding.check_room(plan.connector, target, home)
     plan = agree(plan, {"Config": f"{target}, as connector {plan.connector}"}, yes=yes, as_json=as_json)

@@ -21,17 +21,19 @@ from toolcrib.index.reader import check_name, is_url, read_index, read_json
 from toolcrib.index.scanning import Scan, scan, with_operations, with_program
 from toolcrib.index.selection import select, unavailable
 from toolcrib.index.server_json import entry_from_server_json
+from toolcrib.index.spelling import one_line
 
 _CONNECTOR_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,95}")
 _ABANDONED_SECONDS = 86_400
 
 
 async def find_entry(selector: str, location: str | None, root: Path | None) -> Entry:
-    """The index's entry, or the one that a `server.json` describes. A registry is never asked in their place."""
+    """The index's entry, or the one that a `server.json` describes. npm and PyPI are never asked in their place."""
     check_name(selector, "The selector")
     index = await read_index(location, root)
     if not _is_server_json(selector, root) and (entry := select(index, selector)):
-        return entry
+        warning = index.source.get("warning")
+        return entry.with_limitation(one_line(warning, 2048)) if warning else entry
     if not (is_url(selector) or selector.lower().endswith(".json")):
         raise PackageIndexError(
             f"{selector} is not in {index.name}. Look for it with `toolcrib index search`, or give its server.json.",

@@ -6,6 +6,8 @@ from toolcrib.listing import Json
 
 EXTRA_KEY = "toolcrib"
 """Holds all that version 1 has no place for."""
+SERVER_NAME_KEY = "serverName"
+"""What a registry calls the server. There it is the only name that is unique."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +88,15 @@ class Entry:
 
     @property
     def selectors(self) -> tuple[str, ...]:
-        return self.id, self.name, self.release, self.install_source
+        return self.id, self.name, self.release, self.install_source, self.unique_name
+
+    @property
+    def unique_name(self) -> str:
+        return str(self.data.get(SERVER_NAME_KEY, self.release))
+
+    def with_limitation(self, text: str) -> "Entry":
+        profiles = [*self.data["tool"].get("compatibility", ()), {"limitations": [text]}]
+        return Entry({**self.data, "tool": {**self.data["tool"], "compatibility": profiles}})
 
     def details(self, operation: str) -> Json:
         """What a scan showed of an operation: its original `name`, and maybe its `safety` and `description`."""
@@ -94,7 +104,14 @@ class Entry:
 
     def mentions(self, query: str) -> bool:
         """Whether each word of the query is somewhere in the entry's text, in any order and letter case."""
-        about = [self.name, self.data.get("title", ""), self.description, self.id, *self.keywords]
+        about = [
+            self.name,
+            str(self.data.get(SERVER_NAME_KEY, "")),
+            self.data.get("title", ""),
+            self.description,
+            self.id,
+            *self.keywords,
+        ]
         text = " ".join([*about, *(operation["id"] for operation in self.operations)]).casefold()
         return all(word in text for word in query.casefold().split())
 

@@ -13,6 +13,17 @@ class OptionsError(PackageIndexError):
     code = "TOOL_DISCOVERY_OPTIONS_INVALID"
 
 
+class ReadError(PackageIndexError):
+    code = "TOOL_INDEX_READ_FAILED"
+
+    def __init__(
+        self, place: object, reason: str | None, status: int | None = None, advice: str = "Check the location."
+    ) -> None:
+        super().__init__(f"Cannot read {place}: {reason}. {advice}")
+        self.reason = reason
+        self.status = status
+
+
 class InstallError(ToolcribError):
     code = "TOOL_INSTALL_FAILED"
 

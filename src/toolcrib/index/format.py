@@ -56,6 +56,12 @@ def validate_entry(entry: Entry, name: str) -> None:
     validate_index({"schemaVersion": 1, "packages": [{**entry.data, "tool": tool}]}, name=name)
 
 
+def check_size(size: int, place: object, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        message = f"{place} is over the limit of {limit >> 20} MiB. Split the index."
+        raise PackageIndexError(message, code="TOOL_INDEX_TOO_LARGE")
+
+
 def parse_json(data: bytes, name: str) -> Any:
     try:
         return json.loads(decode(data, name), parse_constant=_refuse_constant)

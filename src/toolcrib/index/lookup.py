@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from toolcrib.errors import InputError
 from toolcrib.home import Home
-from toolcrib.index.entry import EXTRA_KEY, Entry
+from toolcrib.index.entry import EXTRA_KEY, SERVER_NAME_KEY, Entry
 from toolcrib.index.errors import OptionsError
 from toolcrib.index.firedrill import declared_entry
 from toolcrib.index.installs import Install, list_installs
@@ -37,8 +37,9 @@ async def search_index(
 ) -> Json:
     """A page of the active entries that hold every word of `query`, in the index's order. No query lists them all.
 
-    `index` is a URL, or a path under `root`; the bundled index by default. With `ranked`, the best come first and
-    each names its `matchedOperations`. Cancel the task, or set `cancel` to get `TOOL_INDEX_CANCELLED`.
+    `index` is the URL of an index or an MCP Registry, or a path under `root`; the bundled index by default. With
+    `ranked`, the best come first and each names its `matchedOperations`. Cancel the task, or set `cancel` to get
+    `TOOL_INDEX_CANCELLED`.
     """
     _check_options(query, offset, limit)
     loaded = await unless_cancelled(read_index(index, root), cancel)
@@ -111,7 +112,7 @@ def _check_options(query: object, offset: object, limit: object) -> None:
 
 
 def _describe(entry: Entry, index: Index, root: Location | None, installs: list[Install]) -> Json:
-    optional: Json = {"integrity": entry.source.get("integrity")}
+    optional: Json = {"integrity": entry.source.get("integrity"), SERVER_NAME_KEY: entry.data.get(SERVER_NAME_KEY)}
     try:
         declared = _installed(entry, Path(root or "").resolve(), installs)
     except InputError as error:

@@ -7,10 +7,10 @@ from pathlib import Path
 from toolcrib.errors import InputError
 from toolcrib.home import write_atomically
 from toolcrib.index.entry import EXTRA_KEY, Entry
-from toolcrib.index.format import MAX_OPERATIONS, parse_json, validate_entry, validate_index
+from toolcrib.index.format import MAX_OPERATIONS, check_size, parse_json, validate_entry, validate_index
 from toolcrib.index.installers import install
 from toolcrib.index.plan import Plan
-from toolcrib.index.reader import check_size, is_url, read_file
+from toolcrib.index.reader import is_url, read_file
 from toolcrib.index.scanning import Scan, scan, with_operations, with_program
 from toolcrib.index.spelling import default_id
 from toolcrib.listing import Json

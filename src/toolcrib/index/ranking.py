@@ -10,7 +10,7 @@ from toolcrib.catalog import Catalog, Service, Tool
 from toolcrib.catalog.catalog import MAX_RESULTS
 from toolcrib.catalog.names import identifier
 from toolcrib.catalog.words import runs, stem, words_of
-from toolcrib.index.entry import Entry
+from toolcrib.index.entry import SERVER_NAME_KEY, Entry
 from toolcrib.index.reader import bundled_index
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.policy.verdict import Verdict
@@ -97,7 +97,8 @@ def _shortlist(entries: Sequence[Entry], asked: frozenset[str]) -> list[Entry]:
 
 
 def _about(entry: Entry) -> str:
-    return " ".join([f"{entry.title}: {entry.description}", *entry.keywords, entry.name])
+    server_name = str(entry.data.get(SERVER_NAME_KEY, ""))
+    return " ".join([f"{entry.title}: {entry.description}", *entry.keywords, entry.name, server_name])
 
 
 def _keywords_within(entry: Entry, asked: frozenset[str]) -> set[frozenset[str]]:

@@ -1,4 +1,4 @@
-"""Reading an index from the package, a file or a URL."""
+"""Reading an index from the package, a file, a URL or an MCP Registry."""
 
 import asyncio
 import json
@@ -11,25 +11,25 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from toolcrib.index.download import download, kind_of_url, new_client
 from toolcrib.index.entry import Entry
-from toolcrib.index.errors import OptionsError, PackageIndexError
-from toolcrib.index.format import DATA, MAX_BYTES, parse_json, validate_index
+from toolcrib.index.errors import OptionsError, PackageIndexError, ReadError
+from toolcrib.index.format import DATA, MAX_BYTES, check_size, parse_json, validate_index
 from toolcrib.listing import Json
 
 T = TypeVar("T")
 Location = str | os.PathLike[str]
 
-TIMEOUT_SECONDS = 10
 _MAX_NAME = 4096
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_REGISTRY_PATH = re.compile(r"(.*/v0(?:\.1)?)(?:/servers)?/?")
 
 
 @dataclass(frozen=True, slots=True)
 class Index:
     document: Json
     source: Json
-    """Its `kind` and `location`."""
+    """Its `kind` and `location`. A registry that was away has a `warning`."""
 
     @property
     def entries(self) -> list[Entry]:
@@ -49,12 +49,43 @@ def bundled_index() -> Index:
 async def read_index(location: Location | None, root: Location | None = None, *, portable: bool = False) -> Index:
     if location is None or (location == "bundled" and not Path(root or "", location).is_file()):
         index = bundled_index()
-        if not portable:
-            return index
+    elif is_url(place := os.fspath(location)):
+        index = await _read_url(place)
     else:
-        index = Index(*await read_json(location, root))
-    validate_index(index.document, portable=portable, name=index.source["location"])
+        index = await _read_document(place, root)
+    if portable:
+        validate_index(index.document, portable=True, name=index.source["location"])
     return index
+
+
+async def _read_document(place: str, root: Location | None = None) -> Index:
+    index = Index(*await read_json(place, root))
+    validate_index(index.document, name=index.source["location"])
+    return index
+
+
+async def _read_url(url: str) -> Index:
+    """A registry is known by the path of its API. A bare host may be an index or a registry."""
+    check_name(url, "The index's location")
+    kind_of_url(url)
+    api, is_bare = _REGISTRY_PATH.fullmatch(url), not urlsplit(url).path.strip("/")
+    if not (api or is_bare):
+        return await _read_document(url)
+    from toolcrib.index.registry import has_copy, read_registry
+
+    endpoint = f"{api[1]}/servers" if api else f"{url.rstrip('/')}/v0.1/servers"
+    if api or has_copy(endpoint):
+        return Index(*await read_registry(endpoint))
+    try:
+        return await _read_document(url)
+    except PackageIndexError as as_index:
+        if as_index.code in ("TOOL_INDEX_TIMEOUT", "TOOL_INDEX_TOO_LARGE"):
+            raise
+        try:
+            return Index(*await read_registry(endpoint))
+        except PackageIndexError as as_registry:
+            is_away = isinstance(as_registry, ReadError) and as_registry.status != 404
+            raise (as_registry if is_away else as_index) from None
 
 
 async def read_json(location: Location, root: Location | None = None) -> tuple[Any, Json]:
@@ -62,8 +93,9 @@ async def read_json(location: Location, root: Location | None = None) -> tuple[A
     place = os.fspath(location)
     check_name(place, "The index's location")
     if is_url(place):
-        kind = _kind_of_url(place)
-        data = await _download(place, loopback=urlsplit(place).hostname in _LOOPBACK)
+        kind = kind_of_url(place)
+        async with new_client() as client:
+            data = await download(client, place)
     else:
         kind, place = "file", os.path.abspath(Path(root or "", os.path.expanduser(place)))
         data = await asyncio.to_thread(read_file, Path(place))
@@ -98,71 +130,10 @@ def check_name(text: object, what: str) -> None:
 def read_file(path: Path) -> bytes:
     try:
         if not path.is_file():
-            raise _read_failed(path, "it is not a regular file" if path.exists() else "there is no such file")
+            raise ReadError(path, "it is not a regular file" if path.exists() else "there is no such file")
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise _read_failed(path, error.strerror) from None
+        raise ReadError(path, error.strerror) from None
     check_size(len(data), path)
     return data
-
-
-def check_size(size: int, place: object) -> None:
-    if size > MAX_BYTES:
-        raise PackageIndexError(f"{place} is over the limit of 2 MiB. Split the index.", code="TOOL_INDEX_TOO_LARGE")
-
-
-def _kind_of_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        plain = parts.hostname and parts.port != 0 and "@" not in parts.netloc and not re.search(r"[?#\\\s]", url)
-    except ValueError:
-        plain = False
-    if plain and parts.scheme == "https":
-        return "https"
-    if plain and parts.scheme == "http" and parts.hostname in _LOOPBACK:
-        return "loopback"
-    # The URL is not repeated, since it may hold a password or token.
-    raise PackageIndexError(
-        "An index URL must be https://, or http:// on loopback, with no credentials, query or fragment."
-        " Download a private index with your own tools and give the file.",
-        code="TOOL_INDEX_URL_INVALID",
-    )
-
-
-async def _download(url: str, *, loopback: bool) -> bytes:
-    import httpx2
-
-    headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
-    # With a transport of its own, a client ignores the environment's proxies but still trusts its certificates.
-    transport = httpx2.AsyncHTTPTransport() if loopback else None
-    try:
-        async with (
-            asyncio.timeout(TIMEOUT_SECONDS),
-            httpx2.AsyncClient(transport=transport, timeout=None) as client,
-            client.stream("GET", url, headers=headers, follow_redirects=False) as response,
-        ):
-            _check_status(response.status_code, url)
-            check_size(int(response.headers.get("Content-Length", 0)), url)
-            data = bytearray()
-            async for chunk in response.aiter_raw():
-                data += chunk
-                check_size(len(data), url)
-            return bytes(data)
-    except TimeoutError:
-        message = f"{url} did not arrive within {TIMEOUT_SECONDS} seconds. Try again, or download it and give the file."
-        raise PackageIndexError(message, code="TOOL_INDEX_TIMEOUT") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
-        raise _read_failed(url, str(error) or type(error).__name__) from None
-
-
-def _check_status(status: int, url: str) -> None:
-    if 300 <= status < 400:
-        message = f"{url} answered with a redirect ({status}), which is never followed. Give the final URL."
-        raise PackageIndexError(message, code="TOOL_INDEX_REDIRECT")
-    if not 200 <= status < 300:
-        raise _read_failed(url, f"the server answered {status}")
-
-
-def _read_failed(place: object, reason: str | None) -> PackageIndexError:
-    return PackageIndexError(f"Cannot read {place}: {reason}. Check the location.", code="TOOL_INDEX_READ_FAILED")

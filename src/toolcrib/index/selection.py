@@ -1,6 +1,6 @@
 """From a selector to one entry, over the whole index."""
 
-from toolcrib.index.entry import Entry
+from toolcrib.index.entry import SERVER_NAME_KEY, Entry
 from toolcrib.index.errors import PackageIndexError
 from toolcrib.index.reader import Index
 
@@ -12,7 +12,9 @@ def select(index: Index, selector: str) -> Entry | None:
     entries = index.entries
     matches = [entry for entry in entries if selector in entry.selectors]
     if matches:
-        return _only_active(matches, selector)
+        # Another publisher's package may be named like this server.
+        named = [entry for entry in matches if entry.data.get(SERVER_NAME_KEY) == selector]
+        return _only_active(named or matches, selector)
     tool_id, _, version = selector.rpartition("@")
     same_id = [entry for entry in entries if entry.id == tool_id]
     exact = [entry for entry in same_id if entry.version == version]
@@ -45,4 +47,4 @@ def _only_active(matches: list[Entry], selector: str) -> Entry:
 
 
 def _names(entries: list[Entry]) -> str:
-    return ", ".join(entry.release for entry in entries[:_NAMED]) + (", and more" if len(entries) > _NAMED else "")
+    return ", ".join(entry.unique_name for entry in entries[:_NAMED]) + (", and more" if len(entries) > _NAMED else "")

@@ -10,7 +10,7 @@ from toolcrib.index.installers.base import spell_integrity
 from toolcrib.index.spelling import default_id, one_line, slug
 from toolcrib.listing import Json
 
-_REGISTRY_META = "io.modelcontextprotocol.registry/official"
+REGISTRY_META = "io.modelcontextprotocol.registry/official"
 _LIFECYCLES = {"deprecated": "deprecated", "deleted": "revoked"}
 _TRANSPORTS = {"streamable-http": "http", "sse": "sse"}
 _VARIABLE = re.compile(r"\{([^{}]+)\}")
@@ -30,7 +30,7 @@ def entry_from_server_json(document: Any, name: str) -> Entry:
 def _convert(document: Json, name: str) -> Entry:
     # The registry's API wraps the file, and says beside it whether it was withdrawn.
     server = document.get("server", document)
-    status = document.get("_meta", {}).get(_REGISTRY_META, {}).get("status", server.get("status"))
+    status = (document.get("_meta") or {}).get(REGISTRY_META, {}).get("status", server.get("status"))
     tool_id = default_id(server["name"])
     package = next(filter(_is_installable, server.get("packages") or ()), None)
     remote = next((remote for remote in server.get("remotes") or () if _remote_type(remote) in _TRANSPORTS), None)
