@@ -1,19 +1,20 @@
 """Arguments, checked against a tool's own JSON Schema before anything is sent."""
 
-import itertools
+import copy
 import json
-from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-import jsonschema_rs
+from jsonschema_rs import ReferencingError
 
 from toolcrib.errors import InvalidArgumentsError
+from toolcrib.gateway.calls.faults import MOST_FAULTS, Fault, Faults
+from toolcrib.gateway.calls.validator import Budget, OutOfTime, Validator
 from toolcrib.listing import Json
 from toolcrib.results import parse_container
 from toolcrib.text import shorten
 
 MAX_ARGUMENT_CHARS = 64 * 1024 * 1024
-_MOST_FAULTS = 5
 _OLDER_DRAFTS = ("http://json-schema.org/draft-07/schema#", "http://json-schema.org/draft-04/schema#")
 _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode
 
@@ -37,8 +38,8 @@ def plain_copy(path: str, arguments: Any) -> Json:
         raise InvalidArgumentsError(f"The arguments of {path} are not plain JSON: {error}.") from None
     if len(text) > MAX_ARGUMENT_CHARS:
         raise InvalidArgumentsError(f"The arguments of {path} pass the limit of {MAX_ARGUMENT_CHARS:,} characters.")
-    copy: Json = json.loads(text)
-    return copy
+    plain: Json = json.loads(text)
+    return plain
 
 
 class Checker:
@@ -49,10 +50,10 @@ class Checker:
         """Why the schema cannot be compiled, if it cannot."""
         self._validator = self._compile()
 
-    def _compile(self) -> Any:
+    def _compile(self) -> Validator | None:
         for schema in (self._schema, *({**self._schema, "$schema": draft} for draft in _OLDER_DRAFTS)):
             try:
-                validator = jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
+                validator = Validator(schema)
             except Exception as error:  # The library has no common base for its errors.
                 self.fault = self.fault or shorten(str(error).partition("\n")[0], 200)
             else:
@@ -61,24 +62,38 @@ class Checker:
         return None
 
     def check(self, arguments: Json) -> Json:
-        """Gives the arguments, with a JSON string decoded only where the schema refuses it and takes its content."""
-        try:
-            if self._validator is None or self._validator.is_valid(arguments):
-                return arguments
-            errors = list(itertools.islice(self._validator.iter_errors(arguments), 100))
-        except ValueError as error:
-            raise InvalidArgumentsError(f"The arguments of {self._path} cannot be checked: {error}.") from None
-        refused = {error.instance_path[0] for error in errors if len(error.instance_path) == 1}
-        decoded = {
-            name: parse_container(value) if name in refused and isinstance(value, str) else value
-            for name, value in arguments.items()
-        }
-        if self._validator.is_valid(decoded):
-            return decoded
-        faults = dict(itertools.islice((fault for error in errors for fault in _faults(error)), _MOST_FAULTS))
-        listed = "; ".join(f"{field}: {text}" if field else text for field, text in faults.items())
-        raise InvalidArgumentsError(
-            f"Wrong arguments for {self._path}: {listed}. {self._usage()}", paths=[field for field in faults if field]
+        """Gives the arguments, mended where the schema refuses them and says how. See `_mended`."""
+        if self._validator is None or self._validator.accepts_at_once(arguments):
+            return arguments
+        with Budget(arguments) as budget:
+            try:
+                if self._validator.accepts(arguments):
+                    return arguments
+            except ValueError as error:
+                raise InvalidArgumentsError(f"The arguments of {self._path} cannot be checked: {error}.") from None
+            except OutOfTime:
+                raise InvalidArgumentsError(
+                    f"The arguments of {self._path} take too long to check against its schema. Check each against its"
+                    " pattern, or send fewer at once. A person can also set check_arguments = false for the tool."
+                ) from None
+            faults: list[Fault] = []
+            # The verdict stands even if there is no time left to explain it, or the schema is too odd to follow.
+            with suppress(OutOfTime, RecursionError, ValueError, TypeError, AttributeError, ReferencingError):
+                faults = Faults(self._validator, budget).of(arguments)
+                mended = _mended(arguments, faults)
+                if mended != arguments:  # Decoded text may lack defaults in turn.
+                    mended = _mended(mended, Faults(self._validator, budget).of(mended))
+                    if self._validator.accepts(mended):
+                        return mended
+        raise self._refusal(faults)
+
+    def _refusal(self, faults: list[Fault]) -> InvalidArgumentsError:
+        worst = ([fault for fault in faults if not fault.default] or faults)[:MOST_FAULTS]
+        fields = {shorten(".".join(map(str, fault.at)), 1000): fault.text for fault in worst}
+        listed = "; ".join(f"{field}: {text}" if field else text for field, text in fields.items())
+        return InvalidArgumentsError(
+            f"Wrong arguments for {self._path}: {listed or 'they do not fit its schema'}. {self._usage()}",
+            paths=[field for field in fields if field],
         )
 
     def _usage(self) -> str:
@@ -88,18 +103,16 @@ class Checker:
         return f"It takes {takes}; describe {self._path} for the types."
 
 
-def _faults(error: Any) -> Iterator[tuple[str, str]]:
-    """Each fault as the field at fault and what is wrong with it."""
-    branches = [branch for branch in getattr(error.kind, "context", None) or () if branch]
-    if branches:
-        # Of a union's branches, the one that got furthest into the value is most likely the one that was meant.
-        nearest = max(branches, key=lambda branch: (len(branch[0].instance_path), -len(branch)))
-        for each in nearest:
-            yield from _faults(each)
-        return
-    steps = [str(step) for step in error.instance_path]
-    if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
-        yield ".".join([*steps, str(error.kind.property)]), "it is required"
-        return
-    message = error.message
-    yield ".".join(steps), message if len(message) <= 300 else f"{message[:100]}…{message[-200:]}"
+def _mended(arguments: Json, faults: list[Fault]) -> Json:
+    """With its default for each required property that is missing, and each refused argument of JSON text decoded."""
+    mendable = [fault for fault in faults if fault.default or len(fault.at) == 1]
+    mended: Json = json.loads(_encode(arguments)) if mendable else arguments
+    for fault in mendable:
+        holder: Any = mended
+        for step in fault.at[:-1]:
+            holder = holder[step]
+        if fault.default:
+            holder[fault.at[-1]] = copy.deepcopy(fault.default[0])
+        elif isinstance(text := holder.get(fault.at[0]), str):
+            holder[fault.at[0]] = parse_container(text)
+    return mended
