@@ -4,17 +4,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from tests.support import cli, cli_json
-from tests.support.config import write
-from toolcrib.cli.app import toolcrib
+from tests.support.config import file_of, give, loaded, run, write
 from toolcrib.config import jsonc, load_config, resolve
 from toolcrib.config.backups import apply_connection
 from toolcrib.config.connecting import plan_connections
 from toolcrib.config.dialects import CLIENTS
 from toolcrib.config.importing import apply_import, plan_import
-from toolcrib.config.places import user_files
 from toolcrib.environment import Environment
 from toolcrib.errors import ConflictError
 from toolcrib.home import Home
@@ -25,22 +22,6 @@ NOTES = {"command": "notes", "args": ["--token", "hunter22"]}
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def file_of(client):
-    return user_files(CLIENTS[client], Environment.current())[0]
-
-
-def give(client, **servers):
-    return write(file_of(client), {CLIENTS[client].section: servers})
-
-
-def run(*args):
-    return json.loads(CliRunner().invoke(toolcrib, [*args, "--yes", "--json"], catch_exceptions=False).stdout)
-
-
-def loaded(path=None):
-    return {connector.name: connector for connector in load_config(path, Home.find()).connectors}
 
 
 def test_init_merges_duplicates_keeps_namesakes_and_skips_itself():
@@ -121,7 +102,7 @@ def test_connect_hands_on_variables_and_inputs():
     run("init")
     for client in ("codex", "vscode", "gemini"):
         run("connect", client)
-    assert 'env_vars = ["NOTES_KEY", "TOOLCRIB_INPUT_PIN"]' in file_of("codex").read_text()
+    assert 'env_vars = ["NOTES_KEY", "TOOLCRIB_INPUT_PIN", ' in file_of("codex").read_text()
     assert '"TOOLCRIB_INPUT_PIN": "${input:pin}"' in file_of("vscode").read_text()
     assert '"NOTES_KEY": "${NOTES_KEY}"' in file_of("gemini").read_text()
     assert "TOOLCRIB_INPUT_PIN" in run("connect", "claude-desktop")["files"][0]["notices"][0]

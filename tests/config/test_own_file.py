@@ -132,7 +132,19 @@ def test_a_server_named_on_the_command_line_gets_a_telling_name_and_the_users_ru
 def test_the_manual_has_every_key_and_its_examples_load(tmp_path):
     page = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
     models = [value for value in vars(model).values() if hasattr(value, "__dataclass_fields__")]
-    internal = {"name", "directory", "environment", "variables", "error", "secrets", "identity_secrets", "pattern", "rules"}
+    internal = {
+        "name",
+        "directory",
+        "environment",
+        "variables",
+        "roots",
+        "in_client_file",
+        "error",
+        "secrets",
+        "identity_secrets",
+        "pattern",
+        "rules",
+    }
     keys = {field.name for one in models for field in fields(one)} - internal - {"path", "sources", "notices"}
     assert {key for key in keys if not re.search(rf"[`\[.]{key}[`\].]", page)} == set()
     for example in re.findall(r"```toml\n(.*?)```", page, re.DOTALL):

@@ -51,7 +51,9 @@ async def test_a_store_of_a_newer_format_is_refused(store, address, home):
 
 async def test_every_commit_is_flushed_whatever_the_database_defaults_to(store):
     wanted = (
-        {"PRAGMA synchronous": 2, "PRAGMA journal_mode": "wal"} if store.file else {"SHOW synchronous_commit": "on"}
+        {"PRAGMA synchronous": 2, "PRAGMA fullfsync": 1, "PRAGMA journal_mode": "wal"}
+        if store.file
+        else {"SHOW synchronous_commit": "on"}
     )
     assert await store.write(lambda connection: {query: connection.scalar(text(query)) for query in wanted}) == wanted
 

@@ -2,7 +2,13 @@
 
 import json
 
+from click.testing import CliRunner
+
+from toolcrib.cli.app import toolcrib
 from toolcrib.config import load_config
+from toolcrib.config.dialects import CLIENTS
+from toolcrib.config.places import user_files
+from toolcrib.environment import Environment
 from toolcrib.home import Home
 
 
@@ -19,3 +25,19 @@ def load(path, content):
 
 def connectors(path, content):
     return {connector.name: connector for connector in load(path, content).connectors}
+
+
+def file_of(client):
+    return user_files(CLIENTS[client], Environment.current())[0]
+
+
+def give(client, **servers):
+    return write(file_of(client), {CLIENTS[client].section: servers})
+
+
+def run(*args):
+    return json.loads(CliRunner().invoke(toolcrib, [*args, "--yes", "--json"], catch_exceptions=False).stdout)
+
+
+def loaded(path=None):
+    return {connector.name: connector for connector in load_config(path, Home.find()).connectors}

@@ -44,11 +44,12 @@ def init_command(config_file: Path | None, sources: tuple[Path, ...], dry_run: b
     asks = interactive() and not (yes or as_json)
     if not as_json:
         _show_import(plan)
-    writes = not dry_run and (bool(plan.new) or not path.exists())
+    writes = not dry_run and (bool(plan.new or plan.rules) or not path.exists())
     secrets: list[Path] = []
     if writes:
-        if asks and plan.new:
-            _confirm(f"Add {counted(len(plan.new), 'server')} to {path}?")
+        if asks and (plan.new or plan.rules):
+            rules = f" and {counted(len(plan.rules), 'rule')}" if plan.rules else ""
+            _confirm(f"Add {counted(len(plan.new), 'server')}{rules} to {path}?")
         secrets = apply_import(plan, _ask_inputs(plan) if asks else {})
     notices = [
         f"VS Code keeps the value of its input {name}. For other clients, put it in {input_file(name, path.parent)}."
@@ -193,6 +194,8 @@ def _show_import(plan: ImportPlan) -> None:
             (one.connector.name, _status(one), ", ".join(one.clients), shorten(shown_connector(one.connector), 100))
             for one in plan.servers
         )
+    if plan.rules:
+        say(printable(f"These will always ask, as they do now: {', '.join(rule.pattern for rule in plan.rules)}"))
     _show_notices(plan.notices)
 
 
@@ -220,6 +223,7 @@ def _import_json(plan: ImportPlan, written: bool, secrets: list[Path], notices: 
             }
             for server in plan.servers
         ],
+        "alwaysAsk": [rule.pattern for rule in plan.rules],
         "secretFiles": [str(file) for file in secrets],
         "notices": [*dict.fromkeys(plan.notices), *notices],
     }

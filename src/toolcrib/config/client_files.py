@@ -1,14 +1,16 @@
 """A client's whole file: where its servers are, and what cannot be carried over."""
 
 import glob
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolcrib.config.dialects import CLAUDE_CODE, CLAUDE_DESKTOP, CODEX, UNKNOWN, VSCODE, ZED, Dialect, project_of
 from toolcrib.config.documents import Document, Keys
-from toolcrib.config.entries import EntryReader
+from toolcrib.config.entries import URL_KEYS, EntryReader
 from toolcrib.config.launchers import launches_toolcrib
+from toolcrib.config.logins import foreign_login
 from toolcrib.config.model import ConnectorConfig, Rule
 from toolcrib.config.switches import Switches, claude_project
 from toolcrib.config.tables import LooseTable, suggestion
@@ -26,6 +28,8 @@ class Entry:
     """Globs over the tools that the client was told always to ask about."""
     off_elsewhere: bool = False
     """The client has it off only in some projects."""
+    stays: str | None = None
+    """Why it cannot move behind toolcrib without a loss."""
 
     def rules(self, name: str) -> list[Rule]:
         return [Rule(f"{glob.escape(name)}.{tool}", approval="always") for tool in self.prompted]
@@ -57,10 +61,14 @@ def read_client_file(
     is_nested = dialect is VSCODE and "servers" not in top and "mcp" in top
     owner = top.table("mcp") if is_nested else top
     servers = owner.table(dialect.section)
-    if dialect is UNKNOWN and dialect.section not in top:
+    section = servers.keys
+    if dialect.section not in owner and (dialect is UNKNOWN or document.path.name == ".mcp.json"):
         servers = _unwrapped(top)
+        section = servers.keys
+    elif dialect.section not in owner and "mcp" in document.path.name and _is_flat(top):
+        servers = top
     switches = Switches(top, dialect, environment, everywhere=everywhere)
-    file = ClientFile(document, dialect, servers.keys, sources=[document.path, *switches.sources])
+    file = ClientFile(document, dialect, section, sources=[document.path, *switches.sources])
     _add_entries(
         file,
         servers,
@@ -87,14 +95,19 @@ def _is_recorded_catalog(top: LooseTable) -> bool:
     return "mcpServers" not in top and isinstance(first, dict) and isinstance(first.get("tools"), list)
 
 
+def _is_flat(top: LooseTable) -> bool:
+    tables = [top.table(name) for name, written in top.data.items() if isinstance(written, dict)]
+    return any(isinstance(table.get(key), str | list) for table in tables for key in ("command", *URL_KEYS))
+
+
 def _unwrapped(top: LooseTable) -> LooseTable:
     """Plugins and READMEs give the servers with no `mcpServers` around them."""
-    if top.data and all(isinstance(entry, dict) and {"command", "url"} & set(entry) for entry in top.data.values()):
+    if _is_flat(top):
         return top
     for key in top:
         if (near := suggestion(key, ("mcpServers", "servers", "context_servers"))).startswith("Did"):
             raise top.error(key, f"holds no servers that toolcrib can read. {near}")
-    if top.data:
+    if top.data.keys() - {"$schema"}:
         raise top.error(None, "has no mcpServers, servers, context_servers or mcp. Check that it is a client's config.")
     return top.table("mcpServers")
 
@@ -106,7 +119,7 @@ def _add_entries(file: ClientFile, servers: LooseTable, reader: EntryReader, swi
         keys = (*servers.keys, name)
         entry = LooseTable(file.document, keys, written if isinstance(written, dict) else {})
         connector = switches.apply(reader.read(name, servers))
-        if isinstance(written, str) and re.match(r"//|#|[_$]comment", name):
+        if isinstance(written, str) and re.match(r"//|#|[_$]comment|\$schema", name):
             continue
         if file.dialect is ZED and "settings" in entry and "command" not in entry and "url" not in entry:
             file.out_of_reach[name] = "an extension starts it"
@@ -115,12 +128,25 @@ def _add_entries(file: ClientFile, servers: LooseTable, reader: EntryReader, swi
             file.gateways.append(Entry(keys, connector))
             file.notices.append(skipped_notice(name))
         else:
-            prompted = _prompted(entry) if file.dialect is CODEX else ()
-            file.entries.append(Entry(keys, connector, prompted, name in switches.off_elsewhere))
-            if entry.get("sandboxEnabled") is True:
-                file.notices.append(f"{name} has a sandbox in VS Code. Behind toolcrib it runs without one.")
+            prompted = _prompted(entry) if file.dialect is CODEX else tuple(switches.prompted(name))
+            stays = _why_it_stays(connector, entry, switches)
+            file.entries.append(Entry(keys, connector, prompted, name in switches.off_elsewhere, stays))
+            if stays and not connector.error:
+                file.notices.append(f"{name} is better left in {file.dialect.title}: {stays}.")
             if file.dialect is CLAUDE_DESKTOP and re.search(r"\$\{\w", str(written)):
                 file.notices.append(f"{name} gets its ${{...}} unexpanded, as it does from Claude Desktop.")
+
+
+def _why_it_stays(connector: ConnectorConfig, entry: LooseTable, switches: Switches) -> str | None:
+    if connector.error:
+        return connector.error.rstrip(".")
+    if entry.get("sandboxEnabled") is True:
+        return "toolcrib would run it without VS Code's sandbox"
+    if switches.is_hooked(connector.name):
+        return "a hook checks its calls, and would not see them behind toolcrib"
+    if re.search(r"\s-|[&|;<>`]", command := connector.command or "") and not os.path.isfile(command):
+        return "its command is a command line that toolcrib cannot split. Put the arguments in args"
+    return foreign_login(entry) if connector.url else None
 
 
 def _add_project_entries(file: ClientFile, top: LooseTable, switches: Switches, environment: Environment) -> None:

@@ -1,14 +1,16 @@
 """Putting toolcrib in a client's file, in place of the servers that it now holds."""
 
 import os
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from toolcrib.config.client_files import ClientFile, Entry, read_client_file
 from toolcrib.config.dialects import CLAUDE_DESKTOP, CODEX, OPENCODE, Dialect
-from toolcrib.config.documents import Document, Keys, parse_document, read_document
+from toolcrib.config.documents import Document, Keys, dotted, parse_document, read_document
 from toolcrib.config.editing import put_member, remove_member
 from toolcrib.config.gateway_entry import (
     gateway_entry,
@@ -17,8 +19,8 @@ from toolcrib.config.gateway_entry import (
     serve_command,
     unanswered_inputs,
 )
-from toolcrib.config.importing import launch_key, likeness, widens
-from toolcrib.config.model import Config, ConnectorConfig
+from toolcrib.config.importing import launch_key, likeness, widens, wider
+from toolcrib.config.model import Config, ConnectorConfig, Rule
 from toolcrib.config.places import user_files
 from toolcrib.config.sources import variable_for
 from toolcrib.config.tables import suggestion
@@ -77,8 +79,10 @@ def _plan(file: ClientFile, config: Config, profile: str | None) -> Connection:
     for connector in config.connectors:
         if globs is None or any(fnmatchcase(connector.name, glob) for glob in globs):
             served[launch_key(connector, folder)].append(connector)
+    rules = [*config.rules, *(config.profiles[profile].rules if profile else ())]
     for entry in file.entries:
-        _decide(plan, entry, [] if entry.connector.error else served[launch_key(entry.connector, folder)])
+        alike = [] if entry.stays else served[launch_key(entry.connector, folder)]
+        _decide(plan, entry, max(alike, key=lambda one: likeness(one, entry.connector), default=None), rules)
     plan.remaining |= file.out_of_reach
 
     earlier = document.member(plan.gateway) or {}
@@ -103,24 +107,60 @@ def _gateway_keys(file: ClientFile) -> Keys:
     return (*file.section, name)
 
 
-def _decide(plan: Connection, entry: Entry, alike: list[ConnectorConfig]) -> None:
+def _decide(plan: Connection, entry: Entry, ours: ConnectorConfig | None, rules: Sequence[Rule]) -> None:
     theirs = entry.connector
-    ours = max(alike, key=lambda connector: likeness(connector, theirs), default=None)
     is_on = theirs.enabled or entry.off_elsewhere
-    if ours is None:
+    if ours is None or entry.stays:
         if is_on:
-            plan.remaining[theirs.name] = "toolcrib cannot read it" if theirs.error else "toolcrib does not have it"
-    elif is_on and not ours.enabled:
-        plan.remaining[theirs.name] = "it is off in toolcrib"
+            plan.remaining[theirs.name] = entry.stays or "toolcrib does not have it"
+    elif is_on and (loss := _loss(entry, ours, rules)):
+        plan.remaining[theirs.name] = loss
     else:
         plan.removed.append(entry.keys)
-        if widens(ours, theirs):
-            plan.notices.append(
-                f"{theirs.name}, or some of its tools, is off here but on in toolcrib. "
-                f"To keep it off, edit [connectors.{ours.name}] or use a profile."
-            )
-        elif widens(theirs, ours):
-            plan.notices.append(f"[connectors.{ours.name}] offers fewer tools than {theirs.name} did here.")
+        plan.notices += _differences(ours, theirs)
+
+
+def _loss(entry: Entry, ours: ConnectorConfig, rules: Sequence[Rule]) -> str | None:
+    """What would stop working, or stop asking, if `ours` took the entry's place."""
+    if not ours.enabled:
+        return "it is off in toolcrib"
+    for wanted in entry.rules(ours.name):
+        if not _always_asks(wanted.pattern, rules):
+            table = dotted(("tools", wanted.pattern))
+            return f'it asks before some calls here. Run `toolcrib init`, or set approval = "always" in [{table}]'
+    oauth = entry.connector.oauth
+    if oauth and (oauth.client_id or oauth.redirect_uri) and not (ours.oauth and ours.oauth.redirect_uri):
+        address = oauth.redirect_uri or "an address on localhost that its OAuth client accepts"
+        table = dotted(("connectors", ours.name))
+        return f"its login needs a registered redirect address. In [{table}], set oauth.redirect_uri to {address}"
+    return None
+
+
+def _always_asks(pattern: str, rules: Sequence[Rule]) -> bool:
+    covering = [one for one in rules if one.approval and (one.pattern == pattern or fnmatchcase(pattern, one.pattern))]
+    exact = [rule for rule in covering if not re.search(r"[*?[]", rule.pattern)]
+    return bool(covering) and (exact or covering)[-1].approval == "always"
+
+
+def _differences(ours: ConnectorConfig, theirs: ConnectorConfig) -> list[str]:
+    table, notices = f"[{dotted(('connectors', ours.name))}]", []
+    if widens(ours, theirs):
+        notices.append(
+            f"{theirs.name}, or some of its tools, is off here but on in toolcrib. "
+            f"To keep it off, edit {table} or use a profile."
+        )
+    elif widens(theirs, ours):
+        notices.append(f"{table} offers fewer tools than {theirs.name} did here.")
+    lacking = []
+    if theirs.timeout and theirs.timeout > (ours.timeout or 0):
+        lacking.append(f"timeout = {theirs.timeout:g}")
+    if wider(ours.inherit_env, theirs.inherit_env) != ours.inherit_env:
+        lacking.append(f'inherit_env = "{theirs.inherit_env}"')
+    if lacking:
+        notices.append(f"To give {theirs.name} what it had here, set {' and '.join(lacking)} in {table}.")
+    if ours.url and not any(header.lower() == "authorization" for header in ours.headers):
+        notices.append(f"Logins do not carry over. If {ours.name} needs one, run `toolcrib login {ours.name}`.")
+    return notices
 
 
 def _cautions(plan: Connection, config: Config) -> list[str]:

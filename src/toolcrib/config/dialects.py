@@ -1,4 +1,4 @@
-"""How each client spells its file, and which client a file belongs to."""
+"""How each client spells its file and behaves, and which client a file or a connection belongs to."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolcrib.config.documents import Document
+from toolcrib.config.model import Inheritance
 from toolcrib.config.references import VARIABLE
 from toolcrib.config.tables import LooseTable, folded
 from toolcrib.environment import Environment
@@ -22,28 +23,102 @@ _BRACES = rf"\{{env:(?P<env>{VARIABLE})\}}|\{{file:(?P<file>[^{{}}\n]++)\}}"
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
+    """What is known of one client. docs/clients.md gives the source of each fact."""
+
     name: str
     title: str
     section: str = "mcpServers"
     variables: str = "(?!)"
-    timeout_unit: float | None = 0.001
-    """In seconds. None when the number has to show it."""
     folders: tuple[str, ...] = ()
     """The folders that hold its file, in a project or in the user's home."""
+    tool_prefix: str = "{}_"
+    """What its rules put before a tool's name, given the server's."""
+    timeout_unit: float | None = None
+    """In seconds. None when the number has to show it."""
+    call_seconds: float | None = None
+    """How long it waits for a call where the entry does not say."""
+    timeout_key: str | None = None
+    """The key that makes it wait longer for our entry."""
+    passes: Inheritance = "all"
+    """How much of its environment it gives to servers."""
+    hands_on: str | None = None
+    """How an entry's env asks for a variable that the client might hold back."""
+    redirect: str | None = None
+    """Where its OAuth logins end, if we can listen there too."""
+    redirect_port: int | None = None
+    announces: str = "(?!)"
+    """Its `clientInfo.name`."""
+    declines_unseen: bool = False
+    """It may decline a form that it never showed."""
+    drops_content: bool = False
+    """Its model gets only `structuredContent`, where a result has that."""
+    instruction_chars: int | None = None
+    """Where it cuts a server's instructions."""
 
 
-CLAUDE_DESKTOP = Dialect("claude-desktop", "Claude Desktop", timeout_unit=None)
-CLAUDE_CODE = Dialect("claude-code", "Claude Code", variables=_SHELL)
-CURSOR = Dialect("cursor", "Cursor", variables=f"{_EDITOR}|{_ENV}", timeout_unit=None, folders=(".cursor",))
-VSCODE = Dialect("vscode", "VS Code", "servers", f"{_EDITOR}|{_ENV}|{_VSCODE}", None, (".vscode",))
-CODEX = Dialect("codex", "Codex", "mcp_servers", timeout_unit=1, folders=(".codex",))
-GEMINI = Dialect("gemini", "Gemini CLI", variables=f"{_SHELL}|{_BARE}", folders=(".gemini",))
-WINDSURF = Dialect("windsurf", "Windsurf", variables=f"{_ENV}|{_FILE}", timeout_unit=None, folders=(".devin",))
-ZED = Dialect("zed", "Zed", "context_servers", timeout_unit=1, folders=(".zed",))
-OPENCODE = Dialect("opencode", "OpenCode", "mcp", _BRACES, folders=(".opencode",))
-UNKNOWN = Dialect(
-    "unknown", "an MCP client", variables=f"{_EDITOR}|{_ENV}|{_FILE}|{_VSCODE}|{_SHELL}", timeout_unit=None
+CLAUDE_DESKTOP = Dialect("claude-desktop", "Claude Desktop", call_seconds=600, passes="basic")
+CLAUDE_CODE = Dialect(
+    "claude-code",
+    "Claude Code",
+    variables=_SHELL,
+    tool_prefix="mcp__{}__",
+    timeout_unit=0.001,
+    call_seconds=1800,
+    redirect="http://localhost{port}/callback",
+    announces="claude[- ]code.*|claude-agent-sdk.*|local-agent-mode.*",
+    declines_unseen=True,
+    drops_content=True,
+    instruction_chars=2048,
 )
+CURSOR = Dialect(
+    "cursor", "Cursor", variables=f"{_EDITOR}|{_ENV}", folders=(".cursor",), call_seconds=600, hands_on="${{env:{}}}"
+)
+VSCODE = Dialect("vscode", "VS Code", "servers", f"{_EDITOR}|{_ENV}|{_VSCODE}", (".vscode",), call_seconds=600)
+CODEX = Dialect(
+    "codex",
+    "Codex",
+    "mcp_servers",
+    folders=(".codex",),
+    timeout_unit=1,
+    call_seconds=300,
+    timeout_key="tool_timeout_sec",
+    passes="basic",
+    announces="codex.*",
+    declines_unseen=True,
+    drops_content=True,
+)
+GEMINI = Dialect(
+    "gemini",
+    "Gemini CLI",
+    variables=f"{_SHELL}|{_BARE}",
+    folders=(".gemini",),
+    tool_prefix="mcp_{}_",
+    timeout_unit=0.001,
+    call_seconds=600,
+    timeout_key="timeout",
+    passes="no-secrets",
+    hands_on="${{{}}}",
+    redirect="http://localhost{port}/oauth/callback",
+)
+WINDSURF = Dialect(
+    "windsurf", "Windsurf", variables=f"{_ENV}|{_FILE}", folders=(".devin",), call_seconds=600, hands_on="${{env:{}}}"
+)
+ZED = Dialect(
+    "zed", "Zed", "context_servers", folders=(".zed",), timeout_unit=1, call_seconds=60, timeout_key="timeout"
+)
+OPENCODE = Dialect(
+    "opencode",
+    "OpenCode",
+    "mcp",
+    _BRACES,
+    (".opencode",),
+    timeout_unit=0.001,
+    call_seconds=60,
+    timeout_key="timeout",
+    redirect="http://127.0.0.1{port}/mcp/oauth/callback",
+    redirect_port=19876,
+)
+UNKNOWN = Dialect("unknown", "an MCP client", variables=f"{_EDITOR}|{_ENV}|{_FILE}|{_VSCODE}|{_SHELL}", passes="basic")
 
 CLIENTS = {
     dialect.name: dialect
@@ -75,6 +150,10 @@ def dialect_of(document: Document) -> Dialect | None:
     if "context_servers" in top:
         return ZED
     return by_path or (OPENCODE if "mcp" in top else _by_content(top))
+
+
+def announced_as(name: str) -> Dialect:
+    return next((one for one in CLIENTS.values() if re.fullmatch(one.announces, name.lower())), UNKNOWN)
 
 
 def project_of(path: Path, dialect: Dialect, environment: Environment) -> Path | None:

@@ -80,7 +80,7 @@ def save_own(path: Path, text: str) -> None:
 def save_text(path: Path, text: str) -> None:
     """Write in the encoding that the file has now."""
     before = path.read_bytes() if path.exists() else b""
-    encoding = json.detect_encoding(before)
+    encoding: str = json.detect_encoding(before)
     if before.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         text, encoding = "\ufeff" + text, f"{encoding}-be"
     write_atomically(path, text.encode(encoding))

@@ -6,14 +6,16 @@ that was overlooked would widen what the agent can do.
 
 import os
 import re
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolcrib.config.credentials import looks_secret
-from toolcrib.config.dialects import CLAUDE_CODE, OPENCODE, VSCODE, ZED, Dialect
-from toolcrib.config.model import ConnectorConfig, OAuthConfig
+from toolcrib.config.dialects import CLAUDE_CODE, GEMINI, OPENCODE, VSCODE, ZED, Dialect
+from toolcrib.config.logins import read_oauth
+from toolcrib.config.model import ConnectorConfig
 from toolcrib.config.native import TRANSPORTS, address
-from toolcrib.config.references import VARIABLE, Part, Reference, escape, join, map_texts
+from toolcrib.config.references import VARIABLE, WORKSPACE, WORKSPACE_ONLY, Part, Reference, escape, join, map_texts
 from toolcrib.config.sources import variable_for
 from toolcrib.config.tables import LooseTable, folded, suggestion
 from toolcrib.environment import Environment
@@ -21,7 +23,9 @@ from toolcrib.errors import ConfigError
 
 _INCLUDE_KEYS = ("includeTools", "enabledTools", "allowedTools")
 _EXCLUDE_KEYS = ("excludeTools", "disabledTools")
-_URL_KEYS = ("httpUrl", "serverUrl", "url")
+URL_KEYS = ("httpUrl", "serverUrl", "url")
+# Claude Code sets this only for a plugin's own servers.
+_PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +37,9 @@ class EntryReader:
 
     def read(self, name: str, servers: LooseTable) -> ConnectorConfig:
         """An entry that cannot be used comes back with its `error`."""
-        connector = ConnectorConfig(name, self.top.document.path.parent, environment=self.environment)
+        connector = ConnectorConfig(
+            name, self.top.document.path.parent, environment=self.environment, in_client_file=True
+        )
         try:
             entry = servers.table(name)
             connector = replace(connector, enabled=not entry.flag("disabled") and entry.flag("enabled") is not False)
@@ -43,13 +49,15 @@ class EntryReader:
 
     def _complete(self, connector: ConnectorConfig, entry: LooseTable) -> ConnectorConfig:
         kind = folded(entry.text("type") or "")
-        has_url = any(entry.get(key) for key in _URL_KEYS)
+        has_url = any(entry.get(key) for key in URL_KEYS)
         is_remote = has_url and not (entry.get("command") and kind in ("", "stdio", "local"))
         connector = self._remote(connector, entry) if is_remote else self._local(connector, entry)
         connector = map_texts(connector, lambda place, text: self._translate(entry, place, text))
         connector = _with_named_variables(connector, entry)
         if connector.command and self.project:
             connector = replace(connector, cwd=self._in_project(connector.cwd or "."))
+        elif connector.cwd == WORKSPACE:
+            connector = replace(connector, cwd=WORKSPACE_ONLY)
         if connector.env_file and self.project:
             connector = replace(connector, env_file=self._in_project(connector.env_file))
         include = entry.names(entry.first(*_INCLUDE_KEYS))
@@ -59,8 +67,8 @@ class EntryReader:
             # Gemini CLI allows `name(arguments)` here.
             include_tools=None if include is None else tuple(tool.partition("(")[0] for tool in include),
             exclude_tools=tuple(tool for key in _EXCLUDE_KEYS for tool in entry.names(key) or ()),
-            timeout=None if self.dialect is OPENCODE else timeout,
-            startup_timeout=timeout if self.dialect is OPENCODE else _startup_seconds(entry),
+            timeout=timeout or self.dialect.call_seconds,
+            startup_timeout=timeout if self.dialect in (OPENCODE, GEMINI) else _startup_seconds(entry),
             description=entry.text("description") or "",
         )
 
@@ -70,7 +78,7 @@ class EntryReader:
         if isinstance(written, list):
             words = entry.texts("command") or ("",)
         else:
-            words = (launch.text("command" if launch is entry else "path") or "",)
+            words = self._words((launch.text("command" if launch is entry else "path") or "").strip())
         if not words[0].strip():
             near = next((key for key in entry if suggestion(key, ("command", "url")).startswith("Did")), None)
             if near and folded(near) not in ("command", "url"):
@@ -82,11 +90,12 @@ class EntryReader:
             args=words[1:] + (launch.texts("args") or ()),
             env=launch.mapping("env") | entry.mapping("environment"),
             env_file=entry.text("envFile"),
+            inherit_env=self.dialect.passes,
             cwd=entry.text("cwd"),
         )
 
     def _remote(self, connector: ConnectorConfig, entry: LooseTable) -> ConnectorConfig:
-        url_key, type_key = next(key for key in _URL_KEYS if entry.get(key)), entry.first("type", "transport")
+        url_key, type_key = next(key for key in URL_KEYS if entry.get(key)), entry.first("type", "transport")
         if self.dialect is CLAUDE_CODE and type_key not in entry:
             raise entry.error(None, 'has a url but no type, so Claude Code skips it. Add "type": "http" to use it.')
         if "headersHelper" in entry:
@@ -99,18 +108,34 @@ class EntryReader:
             url=address(entry, url_key),
             headers=entry.mapping("headers") | entry.mapping("http_headers"),
             transport="http" if url_key == "httpUrl" else transport,
-            oauth=_oauth(entry),
+            oauth=read_oauth(entry, self.top, self.dialect),
         )
 
     def _seconds(self, entry: LooseTable) -> float | None:
+        """The limit on a call that the file states."""
         if seconds := entry.number("tool_timeout_sec"):
             return seconds
-        timeout = entry.number("timeout") or (
-            self.top.number("context_server_timeout") if self.dialect is ZED else None
-        )
-        if not timeout:
+        timeout = entry.number("timeout")
+        if not timeout and self.dialect is ZED:
+            timeout = self.top.number("context_server_timeout")
+        elif not timeout and self.dialect is OPENCODE:
+            timeout = self.top.table("experimental").number("mcp_timeout")
+        if not timeout or (self.dialect is CLAUDE_CODE and timeout < 1000):  # Claude Code ignores those.
             return None
         return round(timeout * (self.dialect.timeout_unit or (0.001 if timeout >= 1000 else 1)), 6)
+
+    def _words(self, command: str) -> tuple[str, ...]:
+        """Cursor runs a whole command line written in `command`. A program whose path has spaces stays whole."""
+        if not re.search(r"\s", command) or re.search(r"[&|;<>`]", command) or self._is_program(command):
+            return (command,)
+        try:
+            words = tuple(shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command))
+        except ValueError:
+            return (command,)
+        return words if self._is_program(words[0]) or re.fullmatch(r"[\w.-]+", words[0]) else (command,)
+
+    def _is_program(self, command: str) -> bool:
+        return os.path.isfile(self.environment.locate(command, self.project))
 
     def _in_project(self, path: str) -> str:
         if self.project is None or path.startswith(("$", "~")) or os.path.isabs(path):
@@ -138,6 +163,8 @@ class EntryReader:
             return Reference("file", str(self.environment.locate(found["file"], self.top.document.path.parent)))
         if "input" in found:
             return self._input(found["input"])
+        if found.get("name") == _PLUGIN_ROOT and _PLUGIN_ROOT not in self.environment.variables:
+            return str(self.top.document.path.parent)
         default = found.pop("default", None)
         return Reference("env", found.popitem()[1], default)
 
@@ -186,14 +213,3 @@ def _with_named_variables(connector: ConnectorConfig, entry: LooseTable) -> Conn
 
 def _startup_seconds(entry: LooseTable) -> float | None:
     return entry.number("startup_timeout_sec") or (entry.number("startup_timeout_ms") or 0) / 1000 or None
-
-
-def _oauth(entry: LooseTable) -> OAuthConfig | None:
-    key = entry.first("oauth", "auth")
-    table = entry.table(key) if isinstance(entry.get(key), dict) else LooseTable(entry.document, entry.keys, {})
-    owner = entry if "scopes" in entry else table
-    scope_key = owner.first("scopes", "scope")
-    written = owner.get(scope_key)
-    scopes = tuple(written.split()) if isinstance(written, str) else owner.texts(scope_key) or ()
-    oauth = OAuthConfig(client_id=table.text("client_id"), client_secret=table.text("client_secret"), scopes=scopes)
-    return None if oauth == OAuthConfig() else oauth

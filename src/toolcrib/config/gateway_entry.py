@@ -1,22 +1,26 @@
 """The entry that starts toolcrib, as each client wants it written."""
 
+import math
 import shutil
 import sys
 import sysconfig
 from collections.abc import Sequence
+from dataclasses import replace
 
 from toolcrib.config.client_files import ClientFile
-from toolcrib.config.dialects import CLAUDE_CODE, CODEX, CURSOR, GEMINI, OPENCODE, VSCODE, WINDSURF
+from toolcrib.config.dialects import CLAUDE_CODE, CODEX, CURSOR, OPENCODE, VSCODE, project_of
 from toolcrib.config.model import Config
-from toolcrib.config.references import references_in, references_of
+from toolcrib.config.references import WORKSPACE, references_in, references_of
 from toolcrib.config.resolution import identity_variable
 from toolcrib.config.sources import input_file, variable_for
+from toolcrib.config.variables import ACCOUNT, KEYRING, NETWORK
+from toolcrib.environment import WORKSPACE_VARIABLE
 from toolcrib.listing import Json
 
 # Without these, the gateway and `toolcrib approve` could open different stores.
 _HOME_VARIABLES = ("TOOLCRIB_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
-# The clients that may keep variables from a server unless its entry names them.
-_HANDED_ON = {CURSOR: "${{env:{}}}", WINDSURF: "${{env:{}}}", GEMINI: "${{{}}}"}
+# Beyond the longest run: time for its servers to start, and for a question to a person.
+_SPARE_SECONDS = 120
 
 
 def serve_command(config: Config, profile: str | None) -> list[str]:
@@ -53,7 +57,12 @@ def gateway_entry(file: ClientFile, config: Config, command: Sequence[str], earl
     client = file.dialect
     variables = config.environment.variables
     env = {name: str(config.environment.locate(variables[name])) for name in _HOME_VARIABLES if variables.get(name)}
-    handed = {name: _HANDED_ON[client].format(name) for name in needed_variables(config) if client in _HANDED_ON}
+    handed = {}
+    if client.hands_on:
+        held_back = [name for name in _own_needs(config) if client.passes != "all" and variables.get(name)]
+        handed = {name: client.hands_on.format(name) for name in needed_variables(config) + held_back}
+    if _tells_workspace(file, config):
+        handed[WORKSPACE_VARIABLE] = WORKSPACE
     handed |= {variable_for("input", name): f"${{input:{name}}}" for name in inputs_asked_by(file, config)}
     env_key = "environment" if client is OPENCODE else "env"
     env = handed | (earlier.get(env_key) or {}) | env
@@ -66,10 +75,27 @@ def gateway_entry(file: ClientFile, config: Config, command: Sequence[str], earl
     elif client is CODEX:
         names = list(earlier.get("env_vars") or ())
         wanted = needed_variables(config) + [variable_for("input", name) for name in unanswered_inputs(config)]
-        if names := names + [name for name in wanted if name not in names]:
-            entry["env_vars"] = names
-        entry["tool_timeout_sec"] = earlier.get("tool_timeout_sec", config.limits.run_seconds)
+        entry["env_vars"] = names + [name for name in dict.fromkeys(wanted + _own_needs(config)) if name not in names]
+    key = client.timeout_key or "timeout"
+    if client.timeout_unit and (client.timeout_key or key in earlier):
+        longest = math.ceil((config.limits.run_seconds + _SPARE_SECONDS) / client.timeout_unit)
+        entry[key] = max(longest, earlier[key]) if type(earlier.get(key)) in (int, float) else longest
     return earlier | entry | ({env_key: env} if env else {})
+
+
+def _own_needs(config: Config) -> list[str]:
+    """What the gateway and its servers use without naming it."""
+    inherits = any(connector.enabled and connector.inherit_env != "basic" for connector in config.connectors)
+    return [*NETWORK, *KEYRING, *((*ACCOUNT, "SSH_AUTH_SOCK") if inherits else ())]
+
+
+def _tells_workspace(file: ClientFile, config: Config) -> bool:
+    """In a window with no folder, VS Code refuses to start an entry that has the variable. It sends roots instead."""
+    in_project = project_of(file.document.path, file.dialect, config.environment) is not None
+    if not (file.dialect is CURSOR or (file.dialect is VSCODE and in_project)):
+        return False
+    enabled = [replace(one, cwd=None) if one.cwd == WORKSPACE else one for one in config.connectors if one.enabled]
+    return any(each.kind == "place" and each.name != "userHome" for one in enabled for each in references_of(one))
 
 
 def inputs_asked_by(file: ClientFile, config: Config) -> list[str]:

@@ -7,16 +7,27 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import get_args
 
 from toolcrib.config.client_files import ClientFile, Entry, read_client_file
 from toolcrib.config.credentials import map_literal_credentials
 from toolcrib.config.dialects import CLAUDE_DESKTOP, CLIENTS, dialect_of
 from toolcrib.config.documents import Document, read_document
 from toolcrib.config.editing import locked, own_document, put_table, save_own
-from toolcrib.config.model import ConnectorConfig
+from toolcrib.config.model import ConnectorConfig, Inheritance, Rule
 from toolcrib.config.native import read_native
 from toolcrib.config.places import PROJECT_FILES, user_files
-from toolcrib.config.references import WORKSPACE, Part, Reference, escape, join, map_texts, references_of, split
+from toolcrib.config.references import (
+    WORKSPACE,
+    WORKSPACE_ONLY,
+    Part,
+    Reference,
+    escape,
+    join,
+    map_texts,
+    references_of,
+    split,
+)
 from toolcrib.config.rendering import changed_fields, plain_table, portable
 from toolcrib.config.sources import SECRETS_FOLDER, input_file, read_secret
 from toolcrib.environment import Environment
@@ -44,6 +55,8 @@ class ImportPlan:
     target: Document
     files: list[ClientFile] = field(default_factory=list)
     servers: list[Server] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    """The clients' prompts that our file lacks."""
     notices: list[str] = field(default_factory=list)
 
     @property
@@ -71,6 +84,7 @@ def plan_import(target: Path, environment: Environment, named: Sequence[Path] = 
             theirs = entry.connector
             if theirs.error:
                 plan.notices.append(f"Left out {theirs.name}: {theirs.error}")
+            if entry.stays:
                 continue
             alike = by_launch[launch_key(theirs, target.parent)]
             if (same := _duplicate(theirs, alike)) is None:
@@ -81,6 +95,9 @@ def plan_import(target: Path, environment: Environment, named: Sequence[Path] = 
                 same.connector = _merged(same.connector, theirs)
             same.found.append((file, entry))
     plan.servers = [server for server in servers if server.found]
+    asked = [rule for one in plan.servers for _, entry in one.found for rule in entry.rules(one.connector.name)]
+    written = plan.target.data.get("tools", ())
+    plan.rules = list({rule.pattern: rule for rule in asked if rule.pattern not in written}.values())
     for server in plan.new:
         if len({access(entry.connector) for _, entry in server.found}) > 1:
             name = server.connector.name
@@ -95,14 +112,12 @@ def apply_import(plan: ImportPlan, answers: Mapping[str, str]) -> list[Path]:
         if own_document(path).text != plan.target.text:
             raise ConflictError(f"{path} changed after the preview. Run `toolcrib init` again.")
         secrets = {input_file(name, folder): answer for name, answer in answers.items()}
-        text, patterns = plan.target.text, set(plan.target.data.get("tools", ()))
+        text = plan.target.text
         for server in plan.new:
             name = server.connector.name
             text = put_table(text, ("connectors", name), plain_table(_as_stored(server, folder, secrets)))
-            for rule in (rule for _, entry in server.found for rule in entry.rules(name)):
-                if rule.pattern not in patterns:
-                    patterns.add(rule.pattern)
-                    text = put_table(text, ("tools", rule.pattern), changed_fields(rule))
+        for rule in plan.rules:
+            text = put_table(text, ("tools", rule.pattern), changed_fields(rule))
         if secrets:  # Config folders are often kept in a dotfiles repository.
             write_atomically(folder / SECRETS_FOLDER / ".gitignore", b"*\n")
         for file, secret in secrets.items():
@@ -124,8 +139,9 @@ def launch_key(connector: ConnectorConfig, folder: Path) -> str:
         return replace(reference, default=reference.default and spelt_out(reference.default))
 
     table = plain_table(map_texts(portable(connector), lambda _, text: spelt_out(text)))
-    if table.get("cwd") in (WORKSPACE, escape(str(folder))):
+    if table.get("cwd") in (WORKSPACE, WORKSPACE_ONLY, escape(str(folder))):
         del table["cwd"]
+    table["oauth"] = {key: value for key, value in table.get("oauth", {}).items() if key != "redirect_uri"}
     is_mcp = connector.command or connector.url
     return json.dumps([table.get(key) for key in _LAUNCH_KEYS] if is_mcp else connector.name, sort_keys=True)
 
@@ -138,6 +154,10 @@ def access(connector: ConnectorConfig) -> tuple[bool, frozenset[str] | None, fro
 def widens(ours: ConnectorConfig, theirs: ConnectorConfig) -> bool:
     """Whether `ours` may offer something that `theirs` has off."""
     return ours.enabled and access(_merged(ours, theirs)) != access(ours)
+
+
+def wider(first: Inheritance, second: Inheritance) -> Inheritance:
+    return max(first, second, key=get_args(Inheritance).index)
 
 
 def likeness(ours: ConnectorConfig, theirs: ConnectorConfig) -> tuple[bool, ...]:
@@ -199,6 +219,9 @@ def _merged(first: ConnectorConfig, second: ConnectorConfig) -> ConnectorConfig:
         enabled=first.enabled and second.enabled,
         include_tools=include,
         exclude_tools=tuple(dict.fromkeys(first.exclude_tools + second.exclude_tools)),
+        inherit_env=wider(first.inherit_env, second.inherit_env),
+        cwd=WORKSPACE_ONLY if second.cwd == WORKSPACE_ONLY else first.cwd,
+        oauth=first.oauth if first.oauth and first.oauth.redirect_uri else second.oauth or first.oauth,
         transport=first.transport or second.transport,
         timeout=max(first.timeout or 0, second.timeout or 0) or None,
         startup_timeout=max(first.startup_timeout or 0, second.startup_timeout or 0) or None,

@@ -32,12 +32,11 @@ def load_config(path: Path | None, home: Home, environment: Environment | None =
         return _own(document, environment)
     file = read_client_file(document, dialect, environment)
     entries = {entry.connector.name: entry for entry in file.entries}
-    settings = _user_settings(home, environment)
+    settings = _user_settings(home, environment, [entry.connector for entry in entries.values()])
     return replace(
         settings,
         path=document.path,
         sources=(*file.sources, *settings.sources),
-        connectors=tuple(entry.connector for entry in entries.values()),
         rules=(*(rule for name, entry in entries.items() for rule in entry.rules(name)), *settings.rules),
         notices=tuple(file.notices) or (() if entries else (f"{document.path} has no servers.",)),
     )
@@ -62,7 +61,7 @@ def adhoc_config(target: Sequence[str], home: Home, environment: Environment | N
         connector = ConnectorConfig(
             name_for_command(target), environment.directory, environment=environment, command=command, args=tuple(args)
         )
-    return replace(_user_settings(home, environment), connectors=(connector,))
+    return _user_settings(home, environment, [connector])
 
 
 def _url_connector(target: Sequence[str], environment: Environment) -> ConnectorConfig:
@@ -87,15 +86,15 @@ def _own(document: Document, environment: Environment) -> Config:
     )
 
 
-def _user_settings(home: Home, environment: Environment) -> Config:
-    """The user's file without its connectors. Its `${file:...}` settings still start from its own folder."""
-    if not os.path.lexists(home.config_file):
-        return Config(sources=(home.config_file,), environment=environment)
-    config = read_native(read_document(home.config_file), environment)
+def _user_settings(home: Home, environment: Environment, connectors: Sequence[ConnectorConfig]) -> Config:
+    """The user's file with other connectors. Its `${file:...}` settings still start from its own folder."""
+    path = home.config_file
+    document = read_document(path) if os.path.lexists(path) else Document(path, "", {}, is_json=False)
+    config = read_native(document, environment, connectors)
     store, webhook = (
         text and anchored(text, home.config_dir, environment) for text in (config.store, config.team.webhook)
     )
-    return replace(config, path=None, connectors=(), store=store, team=replace(config.team, webhook=webhook))
+    return replace(config, path=None, store=store, team=replace(config.team, webhook=webhook))
 
 
 def anchored(text: str, directory: Path, environment: Environment) -> str:

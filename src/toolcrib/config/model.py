@@ -10,6 +10,9 @@ from toolcrib.listing import Json, Language, Safety
 
 DEFAULT_REVIEWER_ROLE = "approver"
 
+Inheritance = Literal["basic", "no-secrets", "all"]
+"""How much of its client's environment a server gets, from least to most."""
+
 
 @dataclass(frozen=True, slots=True)
 class IdentityConfig:
@@ -31,6 +34,8 @@ class OAuthConfig:
     client_secret: str | None = field(default=None, repr=False)
     client_metadata_url: str | None = None
     scopes: tuple[str, ...] = ()
+    redirect_uri: str | None = None
+    """On loopback. Without a port, any free one is taken."""
     token_url: str | None = None
     """Confirms where an OpenAPI connector sends its client credentials, when that is not the origin of the API."""
 
@@ -46,6 +51,7 @@ class ConnectorConfig:
     args: tuple[str, ...] = field(default=(), repr=False)
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     env_file: str | None = None
+    inherit_env: Inheritance = "basic"
     cwd: str | None = None
     url: str | None = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -75,6 +81,7 @@ class ConnectorConfig:
 
     environment: Environment = field(default_factory=Environment.current, repr=False, compare=False)
     """That of the client which it was loaded for. A connector made in code has this process's."""
+    in_client_file: bool = False
     error: str | None = None
     """Why this one entry cannot start, when the rest of its file is sound."""
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -1,6 +1,7 @@
 """Our own TOML. Every key is checked, since a misspelt rule that was ignored would loosen the gate."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from toolcrib.config.model import (
     Config,
     ConnectorConfig,
     IdentityConfig,
+    Inheritance,
     JwtConfig,
     Limits,
     OAuthConfig,
@@ -31,7 +33,9 @@ def keys_of(model: type, *internal: str) -> list[str]:
     return [field.name for field in fields(model) if field.name not in internal]
 
 
-CONNECTOR_KEYS = keys_of(ConnectorConfig, "name", "directory", "environment", "error", "secrets", "identity_secrets")
+CONNECTOR_KEYS = keys_of(
+    ConnectorConfig, "name", "directory", "environment", "in_client_file", "error", "secrets", "identity_secrets"
+)
 TRANSPORTS: dict[str, Literal["http", "sse"]] = {"http": "http", "sse": "sse", "streamablehttp": "http"}
 
 TOP_KEYS = (
@@ -50,6 +54,7 @@ _KINDS = ("command", "url", "openapi", "python")
 _ONLY_WITH = {
     "args": ("command",),
     "cwd": ("command",),
+    "inherit_env": ("command",),
     "env": ("command", "python"),
     "headers": ("url", "openapi"),
     "oauth": ("url", "openapi"),
@@ -61,10 +66,14 @@ _ONLY_WITH = {
 }
 _SAFETIES: dict[str, Safety] = {"read": "read", "undoable": "undoable", "gated": "gated"}
 _APPROVALS: dict[str, Literal["never", "always"]] = {"never": "never", "always": "always"}
+_INHERITANCES: dict[str, Inheritance] = {"basic": "basic", "no-secrets": "no-secrets", "all": "all"}
 _LANGUAGES: dict[str, Language] = {"python": "python", "javascript": "javascript"}
 
 
-def read_native(document: Document, environment: Environment) -> Config:
+def read_native(
+    document: Document, environment: Environment, others: Sequence[ConnectorConfig] | None = None
+) -> Config:
+    """`others` are connectors to take in place of the file's own."""
     top = Table(document)
     _check_version(top)
     top.allow_only(TOP_KEYS)
@@ -72,18 +81,20 @@ def read_native(document: Document, environment: Environment) -> Config:
     connectors, profiles = top.table("connectors"), top.table("profiles")
     if len(connectors.data) > MAX_CONNECTORS:
         raise top.error("connectors", f"has more than the limit of {MAX_CONNECTORS:,} entries. Split the file.")
+    own = tuple(_connector(name, connectors.table(name), environment) for name in connectors)
+    taken = own if others is None else tuple(others)
     semantic = top.get("semantic")
     return Config(
         path=document.path,
         sources=(document.path,),
-        connectors=tuple(_connector(name, connectors.table(name), environment) for name in connectors),
+        connectors=taken,
         rules=_rules(top),
         profiles={name: _profile(name, profiles.table(name)) for name in profiles},
         store=_setting(top, "store"),
         language=top.choice("language", _LANGUAGES) or "python",
         elicitation=top.flag("elicitation") is not False,
         semantic=_model_folder(top, environment) if isinstance(semantic, str) else top.flag("semantic") is not False,
-        limits=_limits(top.table("limits")),
+        limits=_limits(top.table("limits"), taken),
         team=_team(top.table("team")),
         environment=environment,
     )
@@ -120,6 +131,7 @@ def _connector(name: str, table: Table, environment: Environment) -> ConnectorCo
         args=table.texts("args") or (),
         env=table.mapping("env"),
         env_file=table.text("env_file"),
+        inherit_env=table.choice("inherit_env", _INHERITANCES) or "basic",
         cwd=table.text("cwd") or ("." if command else None),
         url=address(table, "url"),
         headers=table.mapping("headers"),
@@ -190,9 +202,18 @@ def _model_folder(top: Table, environment: Environment) -> str:
     return str(environment.locate(folder, top.document.path.parent))
 
 
+def is_loopback_redirect(address: str) -> bool:
+    match = re.fullmatch(r"http://(?:localhost|127\.0\.0\.1)(?::([0-9]{1,5}))?(?:/[^\s?#]*)?", address)
+    return match is not None and int(match[1] or 0) <= 65_535
+
+
 def _oauth(table: Table) -> OAuthConfig:
     table.allow_only(keys_of(OAuthConfig))
+    redirect = table.text("redirect_uri")
+    if redirect and not is_loopback_redirect(redirect):
+        raise table.error("redirect_uri", "must be on localhost or 127.0.0.1, as in http://localhost:3118/callback.")
     return OAuthConfig(
+        redirect_uri=redirect,
         client_id=table.text("client_id"),
         client_secret=table.text("client_secret"),
         client_metadata_url=table.text("client_metadata_url"),
@@ -256,7 +277,7 @@ def _profile(name: str, table: Table) -> Profile:
     return Profile(name, table.names("connectors"), _rules(table))
 
 
-def _limits(table: Table) -> Limits:
+def _limits(table: Table, connectors: Sequence[ConnectorConfig]) -> Limits:
     table.allow_only(keys_of(Limits))
     values: dict[str, Any] = {key: table.number(key, zero=key == "resume_wait_seconds") for key in table}
     for key, value in values.items():
@@ -264,6 +285,8 @@ def _limits(table: Table) -> Limits:
             if value != int(value):
                 raise table.error(key, "must be a whole number.")
             values[key] = int(value)
+    longest_call = max((connector.timeout or 0 for connector in connectors if connector.enabled), default=0)
+    values.setdefault("run_seconds", max(Limits().run_seconds, longest_call))
     return Limits(**values)
 
 

@@ -8,6 +8,8 @@ from toolcrib.config.model import ConnectorConfig
 from toolcrib.errors import ConfigError
 
 WORKSPACE = "${workspaceFolder}"
+WORKSPACE_ONLY = "${workspaceFolder}/."
+"""As a `cwd`, the plain reference falls back to where the client started us. This one does not."""
 PLACES = ("workspaceFolder", "workspaceFolderBasename", "userHome")
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*+(?:\(x86\))?"
 

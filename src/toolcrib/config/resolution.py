@@ -5,12 +5,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from toolcrib.config.credentials import credential_spans, map_credentials
+from toolcrib.config.credentials import credential_spans, looks_secret, map_credentials
 from toolcrib.config.documents import dotted
 from toolcrib.config.model import ConnectorConfig, IdentityConfig
-from toolcrib.config.references import Reference, map_texts, split
+from toolcrib.config.references import WORKSPACE, Reference, escape, map_texts, split
 from toolcrib.config.sources import input_file, read_env_file, read_keyring, read_secret, variable_for
-from toolcrib.environment import Environment
+from toolcrib.config.variables import account_of, inherited
+from toolcrib.environment import WORKSPACE_VARIABLE, Environment
 from toolcrib.errors import ConfigError, InputError
 
 # Redacting anything shorter would garble ordinary words.
@@ -70,6 +71,8 @@ def _resolve(connector: ConnectorConfig) -> ConnectorConfig:
         expander.check()
         from_file = read_env_file(env_file)
         expander.variables = {**from_file, **environment.variables}
+    if connector.cwd == WORKSPACE and environment.workspace is None:
+        connector = replace(connector, cwd=escape(str(environment.directory)))
     resolved = map_texts(connector, expander.expand)
     expander.check()
     resolved = _without(resolved, expander.left_out)
@@ -82,7 +85,13 @@ def _resolve(connector: ConnectorConfig) -> ConnectorConfig:
         cwd=str(environment.locate(resolved.cwd, directory)) if resolved.cwd else None,
         identity_secrets={name: secret for name, secret in identities.items() if secret},
     )
-    return replace(resolved, secrets=_secrets(resolved, expander.secrets))
+    if connector.inherit_env == "all":
+        for name, value in inherited(connector).items():
+            if looks_secret(name):
+                expander.note_secrets("env", name, value)
+    return replace(
+        resolved, secrets=_secrets(resolved, expander.secrets), env={**account_of(connector), **resolved.env}
+    )
 
 
 def _without(connector: ConnectorConfig, places: set[str]) -> ConnectorConfig:
@@ -167,7 +176,12 @@ class _Expander:
     def _value(self, place: str, reference: Reference) -> str:
         kind, name = reference.kind, reference.name
         if kind == "place":
-            folder = self._environment.user_home if name == "userHome" else self._environment.directory
+            folder = self._environment.user_home if name == "userHome" else self._environment.workspace
+            if folder is None:
+                raise ConfigError(
+                    f"{place} uses ${{{name}}}, and the client did not say which project is open. Open a project, "
+                    f"run `toolcrib connect` again, or set {WORKSPACE_VARIABLE} to the folder."
+                )
             return folder.name if name == "workspaceFolderBasename" else str(folder)
         if kind == "identity":
             if name not in self._identities:
@@ -185,10 +199,13 @@ class _Expander:
             value = (
                 read_secret(self._environment.locate(name, self._directory)) if kind == "file" else read_keyring(name)
             )
+        self.note_secrets(kind, name, value)
+        return value
+
+    def note_secrets(self, kind: str, name: str, value: str) -> None:
         key = "secret" if kind in ("file", "keyring") else name
         for index, (start, end) in enumerate(credential_spans(key, value)):
             self.secrets[f"{kind}:{name}" + (f".{index}" if index else "")] = value[start:end]
-        return value
 
     def _variable(self, place: str, reference: Reference) -> str:
         value = self.variables.get(reference.name)

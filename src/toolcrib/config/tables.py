@@ -95,9 +95,10 @@ class Table:
         if key not in self:
             return None
         value = self.get(key)
-        if not isinstance(value, str) or folded(value) not in choices:
+        by_spelling = {folded(name): choice for name, choice in choices.items()}
+        if not isinstance(value, str) or folded(value) not in by_spelling:
             raise self.error(key, f"must be one of: {', '.join(choices)}.")
-        return choices[folded(value)]
+        return by_spelling[folded(value)]
 
     def _as_text(self, key: str, value: Any) -> str:
         if isinstance(value, bool):

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from toolcrib.environment import Root as Root
 from toolcrib.errors import ConnectorError
 from toolcrib.listing import Json, Listing
 
@@ -15,14 +16,6 @@ Elicit = Callable[[Json], Awaitable[Json]]
 """Takes the params of `elicitation/create` and gives its result."""
 Binding = Callable[[str, Json], Awaitable[Any]]
 """Takes the name of a discovery call, such as `invoke_tool`, and its JSON input, and answers within the same run."""
-
-
-@dataclass(frozen=True, slots=True)
-class Root:
-    """A folder that the client works in."""
-
-    uri: str
-    name: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,21 +6,9 @@ import sys
 from dataclasses import dataclass
 
 from toolcrib.config.model import ConnectorConfig
+from toolcrib.config.variables import inherited
 from toolcrib.errors import ConnectorError
 
-_INHERITED = frozenset(
-    """
-    HOME LOGNAME PATH SHELL TERM USER TMPDIR TZ LANG LANGUAGE DISPLAY WAYLAND_DISPLAY XAUTHORITY
-    APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES
-    PROGRAMFILES(X86) SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR
-    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NODE_USE_ENV_PROXY
-    SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NODE_USE_SYSTEM_CA
-    NVM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL PYENV_ROOT PYENV_VERSION ASDF_DIR ASDF_DATA_DIR JAVA_HOME DOTNET_ROOT
-    DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG TOOLCRIB_SERVING
-    """.split()  # noqa: SIM905
-)
-_INHERITED_FAMILIES = ("LC_", "XDG_", "NPM_CONFIG_", "UV_", "PIP_", "PIPX_")
-_CREDENTIAL_WORDS = ("TOKEN", "PASSWORD", "SECRET", "AUTH", "KEY", "OTP")
 # cmd.exe reads the arguments of a batch file again, and no quoting is safe from all of these.
 _ACTIVE_IN_BATCH_FILES = frozenset('&|<>^%"\r\n')
 
@@ -33,7 +21,7 @@ class Launch:
 
 
 def prepare(config: ConnectorConfig) -> Launch:
-    env = {name: value for name, value in config.environment.variables.items() if _is_inherited(name.upper())}
+    env = inherited(config)
     env |= {name.upper() if sys.platform == "win32" else name: value for name, value in config.env.items()}
     env["TOOLCRIB_PARENT"] = str(os.getpid())
     cwd = str(config.environment.directory / (config.cwd or ""))
@@ -46,12 +34,6 @@ def prepare(config: ConnectorConfig) -> Launch:
             " in its arguments. Pass that value in env, or run the program itself."
         )
     return Launch((program, *config.args), env, cwd)
-
-
-def _is_inherited(name: str) -> bool:
-    if name.startswith(_INHERITED_FAMILIES):
-        return not any(word in name for word in _CREDENTIAL_WORDS)
-    return name in _INHERITED
 
 
 def _find_program(config: ConnectorConfig, cwd: str, search_path: str) -> str:

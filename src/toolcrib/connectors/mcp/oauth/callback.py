@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
-from urllib.parse import parse_qsl
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from toolcrib.errors import ConnectorError, InputError
 
@@ -21,9 +21,9 @@ class Callback(socketserver.ThreadingTCPServer):
     daemon_threads = True
     allow_reuse_address = sys.platform != "win32"  # There it would share the port with whoever holds it.
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, redirect: SplitResult) -> None:
         super().__init__(("127.0.0.1", port), _Page)
-        self.address = f"http://127.0.0.1:{self.server_address[1]}/callback"
+        self.address = f"http://{redirect.hostname}:{self.server_address[1]}{redirect.path}"
         self.state = secrets.token_urlsafe(24)
         self._answers: queue.Queue[dict[str, str]] = queue.Queue()
 
@@ -59,13 +59,15 @@ class _Page(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listening(port: int | None) -> Iterator[Callback]:
+def listening(port: int | None, redirect_uri: str | None = None) -> Iterator[Callback]:
+    redirect = urlsplit(redirect_uri or "http://127.0.0.1/callback")
+    port = redirect.port if port is None else port
     try:
-        callback = Callback(DEFAULT_PORT if port is None else port)
+        callback = Callback(DEFAULT_PORT if port is None else port, redirect)
     except OSError as error:
         if port is not None:
-            raise InputError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from None
-        callback = Callback(0)
+            raise InputError(f"Cannot listen on port {port}: {error.strerror}. Free it, or use --port.") from None
+        callback = Callback(0, redirect)
     with callback:
         threading.Thread(target=callback.serve_forever, args=(0.1,), daemon=True).start()
         try:

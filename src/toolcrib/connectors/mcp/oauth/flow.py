@@ -33,7 +33,7 @@ def log_in(config: ConnectorConfig, vault: Vault, present: Present, port: int | 
         raise ConnectorError(f"The issuer of {config.name} does not support PKCE with S256, which MCP requires.")
     if scopes and "offline_access" in authority.supported("scopes") and "offline_access" not in scopes:
         scopes.append("offline_access")
-    with listening(port) as callback:
+    with listening(port, settings.redirect_uri) as callback:
         return _authorize(authority, _client(authority, settings, callback.address), scopes, callback, present)
 
 
