@@ -35,11 +35,11 @@ def kind_of_url(url: str) -> str:
 
 
 def new_client() -> "httpx2.AsyncClient":
-    import httpx2
 
-    from toolcrib.connectors.mcp.web import client_options
+    from toolcrib.connectors import web
+    from toolcrib.environment import Environment
 
-    return httpx2.AsyncClient(timeout=None, **client_options())
+    return web.new_client(Environment.current())
 
 
 async def download(

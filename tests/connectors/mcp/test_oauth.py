@@ -2,6 +2,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import keyring
@@ -53,7 +54,12 @@ def vault(remote, home):
 
 @pytest.fixture
 def login(remote, vault):
-    return lambda browser=browse: vault.save(log_in(ConnectorConfig("desk", url=remote.url), vault, browser, port=0))
+    def run(browser=browse, **settings):
+        with ThreadPoolExecutor() as apart:  # As a command does it, with no event loop running.
+            config = ConnectorConfig("desk", url=remote.url, **settings)
+            return vault.save(apart.submit(log_in, config, vault, browser, port=0).result())
+
+    return run
 
 
 @pytest.fixture

@@ -57,7 +57,7 @@ async def test_a_key_in_the_query_is_neither_logged_nor_replaced_by_an_argument(
         await api.call({"filter": {"key": "theirs"}})
     assert list(api.tools["op"].input_schema["properties"]) == ["filter"]
     assert server.targets == ["/things?key=ann%3As3cret%2F%2Bkey"]
-    assert "/things" in caplog.text
+    assert server.url in caplog.text
     assert "s3cret" not in caplog.text
 
 
@@ -89,7 +89,7 @@ async def test_client_credentials_are_exchanged_once_and_again_when_the_token_is
     server.answer(200, {"access_token": "first", "expires_in": 600})
     await asyncio.gather(api.call(), api.call())
     server.answer(401)
-    server.answer(200, {"access_token": "second", "expires_in": 0})
+    server.answer(200, {"access_token": "second", "expires_in": 1e-9})
     await api.call()
     server.answer(200, {"access_token": "third"})
     await api.call()

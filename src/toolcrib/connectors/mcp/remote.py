@@ -8,17 +8,16 @@ from contextlib import asynccontextmanager
 import httpx2
 
 from toolcrib.config.model import ConnectorConfig
-from toolcrib.connectors.mcp import web
+from toolcrib.connectors import web
 from toolcrib.connectors.mcp.oauth.bearer import Bearer
 from toolcrib.connectors.mcp.request_headers import TOKEN
 from toolcrib.connectors.mcp.wire import LostReplyError, RefusedError
+from toolcrib.connectors.network import explain
 from toolcrib.errors import ConnectorError, ToolcribError
 from toolcrib.home import Home
 
-_MAX_REDIRECTS = 5
 _MAX_ERROR_BYTES = 64 * 1024
-_IDLE_CONNECTION_SECONDS = 50  # Under the 60 s at which common load balancers hang up.
-_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.LocalProtocolError)
+_IDLE_SECONDS = 50  # Under the 60 s at which common load balancers hang up.
 _ADVICE = {
     403: " Check that its credentials allow this.",
     404: " Check its url.",
@@ -35,19 +34,10 @@ class Remote:
         self._headers = {name.lower(): _header_value(config, name) for name in config.headers}
         if url.userinfo:
             pair = f"{url.username}:{url.password}".encode()
-            self._headers.setdefault("authorization", b"Basic " + base64.b64encode(pair))
+            self._headers.setdefault("authorization", f"Basic {base64.b64encode(pair).decode()}")
         self._bearer = None if "authorization" in self._headers else Bearer(config, home)
         self._moved: dict[httpx2.URL, httpx2.URL] = {}
-        try:
-            self._client = httpx2.AsyncClient(
-                timeout=httpx2.Timeout(None, connect=web.CONNECT_SECONDS),
-                limits=httpx2.Limits(max_keepalive_connections=32, keepalive_expiry=_IDLE_CONNECTION_SECONDS),
-                **web.client_options(),
-            )
-        except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-            raise ConnectorError(
-                f"{self.name} cannot connect ({web.explain(error)}). Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
-            ) from None
+        self._client = web.new_client(config.environment, idle_seconds=_IDLE_SECONDS, connections=None, cookies=True)
 
     @asynccontextmanager
     async def exchange(
@@ -60,13 +50,13 @@ class Remote:
                 yield response
             finally:
                 await response.aclose()
-        except _NEVER_SENT as error:
+        except web.NEVER_SENT as error:
             raise ConnectorError(
-                f"{self.name} cannot be reached at {web.origin(self.url)}: {web.explain(error)}."
+                f"{self.name} cannot be reached at {web.origin(self.url)}: {explain(error)}."
                 " Check its url, and that the server is running."
             ) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
-            raise LostReplyError(f"{self.name} stopped answering: {web.explain(error)}") from None
+            raise LostReplyError(f"{self.name} stopped answering: {explain(error)}") from None
 
     def refusal(self, response: httpx2.Response) -> ToolcribError:
         """The error for a status that is no success. A 5xx can come from a proxy after the server has acted."""
@@ -116,35 +106,31 @@ class Remote:
         self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None, token: str | None
     ) -> httpx2.Response:
         ours = {**headers, "authorization": f"Bearer {token}"} if token else headers
-        fields = self._headers | {name.lower(): value.encode() for name, value in ours.items()}
-        raw = [(name.encode(), value) for name, value in fields.items()]
+        fields = self._headers | {name.lower(): value for name, value in ours.items()}
         at = self._moved.get(url, url)
-        for _ in range(_MAX_REDIRECTS):
-            request = self._client.build_request(method, at, headers=raw, content=body)
-            response = await self._client.send(request, stream=True)
-            if (target := web.redirect_target(response)) is None:
-                return response
-            await response.aclose()
-            if response.status_code == 303 and body:
-                raise LostReplyError(f"{self.name} answered {web.status_line(response)}")
-            if not web.is_same_server(at, target):
-                raise ConnectorError(
-                    f"{self.name} redirects to {web.origin(target)}, and requests do not follow to another origin."
-                    " If you trust that one, change the url."
-                )
-            at = target
-            if url == self.url and body:
-                self._moved[url] = target  # `/mcp` to `/mcp/` would otherwise double every call's round trips.
-        raise ConnectorError(f"{self.name} redirects more than {_MAX_REDIRECTS} times. Check its url.")
+        response = await web.send(self._client, method, at, fields, body)
+        if (target := web.redirect_target(response)) is None:
+            if url == self.url and body and response.request.url is not at:
+                self._moved[url] = response.request.url  # `/mcp` to `/mcp/` would double every call's round trips.
+            return response
+        await response.aclose()
+        if response.status_code == 303 and body:
+            raise LostReplyError(f"{self.name} answered {web.status_line(response)}")
+        if web.is_same_server(response.request.url, target):
+            raise ConnectorError(f"{self.name} redirects more than {web.MAX_REDIRECTS} times. Check its url.")
+        raise ConnectorError(
+            f"{self.name} redirects to {web.origin(target)}, and requests do not follow to another origin."
+            " If you trust that one, change the url."
+        )
 
 
-def _header_value(config: ConnectorConfig, name: str) -> bytes:
+def _header_value(config: ConnectorConfig, name: str) -> str:
     value = config.headers[name].strip()
     if not TOKEN.fullmatch(name):
         raise ConnectorError(f"{config.name} has a header whose name is not legal in HTTP. Check its headers.")
     if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
         raise ConnectorError(f"The header {name} of {config.name} holds a line break or control character. Remove it.")
-    return value.encode("utf-8", "replace")
+    return value
 
 
 def is_event_stream(response: httpx2.Response) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 
 import httpx2
 
-from toolcrib.connectors.mcp import web
+from toolcrib.connectors import web
 from toolcrib.connectors.mcp.framing import Events, deliver
 from toolcrib.connectors.mcp.posting import PostingTransport
 from toolcrib.connectors.mcp.remote import is_event_stream

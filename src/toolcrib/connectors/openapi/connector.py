@@ -1,6 +1,7 @@
 """The connector for an OpenAPI document."""
 
 import asyncio
+import base64
 
 import httpx2
 
@@ -11,8 +12,9 @@ from toolcrib.connectors.openapi.api import Api
 from toolcrib.connectors.openapi.model import Operation
 from toolcrib.connectors.openapi.parsing import ParseError
 from toolcrib.connectors.openapi.requests import Draft, draft
-from toolcrib.connectors.openapi.tokens import Tokens, basic
-from toolcrib.connectors.openapi.transport import Reply, Transport, origin, web_url
+from toolcrib.connectors.openapi.tokens import Tokens
+from toolcrib.connectors.openapi.transport import Reply, Transport
+from toolcrib.connectors.web import origin, web_url
 from toolcrib.errors import ConnectorError, InputError, InvalidArgumentsError, OutcomeUnknownError
 from toolcrib.listing import Json, Listing
 from toolcrib.text import decode, shorten
@@ -29,8 +31,8 @@ class OpenApiConnector(Connector):
         self._source = web_url(config.openapi or "")
         self._base = web_url(config.base_url or "")
         self._headers = {name.lower(): value.strip() for name, value in config.headers.items()}
-        self._transport = Transport()
-        self._tokens = Tokens(self._transport)
+        self._transport = Transport(config.environment)
+        self._tokens = Tokens(config.environment)
         self._api: Api | None = None
 
     @property
@@ -131,7 +133,7 @@ class OpenApiConnector(Connector):
                 wanted = (self._config.oauth and self._config.oauth.scopes) or scopes
                 secret = await self._tokens.get(name, self._token_url(scheme.token_url, base), client, wanted)
             if scheme.kind == "basic":
-                secret = basic(secret if ":" in secret else f"{secret}:")
+                secret = base64.b64encode((secret if ":" in secret else f"{secret}:").encode()).decode()
             prefix = {"key": "", "basic": "Basic ", "token": f"{scheme.prefix} "}[scheme.kind]
             request.put(scheme.location, scheme.field, prefix + secret.removeprefix(prefix))
             sent.append(secret)

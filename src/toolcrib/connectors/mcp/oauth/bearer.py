@@ -7,9 +7,10 @@ from dataclasses import replace
 import httpx2
 
 from toolcrib.config.model import ConnectorConfig
-from toolcrib.connectors.mcp.oauth import issuer
+from toolcrib.connectors import issuer
+from toolcrib.connectors.issuer import Login
 from toolcrib.connectors.mcp.oauth.discovery import challenge_of
-from toolcrib.connectors.mcp.oauth.vault import Login, LoginNeededError, Vault
+from toolcrib.connectors.mcp.oauth.vault import LoginNeededError, Vault
 from toolcrib.errors import ConnectorError
 from toolcrib.home import Home
 from toolcrib.text import printable, shorten
@@ -20,6 +21,7 @@ _RETRY_SECONDS = 10
 class Bearer:
     def __init__(self, config: ConnectorConfig, home: Home) -> None:
         self._name = config.name
+        self._environment = config.environment
         self._vault = Vault(config, home)
         self._login: Login | None = None
         self._stamp: tuple[int, int] | None = None
@@ -60,6 +62,7 @@ class Bearer:
         return LoginNeededError(self._name, why)
 
     def _renew(self, stale: str) -> Login:
+        """Runs in a thread, where no cancelling can lose a refresh token that works only once."""
         with self._vault.locked():
             login = self._vault.load()
             if login is None:
@@ -67,7 +70,7 @@ class Bearer:
             if login.access_token != stale and (login.refresh_at is None or time.time() < login.refresh_at):
                 return login  # Another process got there first.
             try:
-                login = issuer.refresh(login)
+                login = asyncio.run(issuer.refresh(self._environment, login))
             except issuer.GrantRefusedError as error:
                 raise self.login_needed(f"needs a new login: {error.message.removesuffix('.')}") from None
             except ConnectorError as error:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import httpx2
 
 from toolcrib.config.model import ConnectorConfig
-from toolcrib.connectors.mcp import web
-from toolcrib.connectors.mcp.oauth.issuer import fetch
+from toolcrib.connectors import web
+from toolcrib.connectors.issuer import fetch
 from toolcrib.connectors.mcp.wire import as_list
+from toolcrib.connectors.network import is_loopback
+from toolcrib.environment import Environment
 from toolcrib.errors import ConnectorError
 from toolcrib.listing import Json
 
@@ -23,6 +25,7 @@ class Authority:
     """What the server asks for."""
     metadata: Json
     server: httpx2.URL
+    environment: Environment
 
     def endpoint(self, kind: str) -> httpx2.URL:
         return _trusted(self.metadata.get(f"{kind}_endpoint"), self.server, f"The issuer's {kind} endpoint")
@@ -36,16 +39,16 @@ def challenge_of(response: httpx2.Response) -> dict[str, str]:
     return {name.lower(): quoted or bare for name, quoted, bare in found}
 
 
-def discover(config: ConnectorConfig) -> Authority:
+async def discover(config: ConnectorConfig) -> Authority:
     server = web.parse_url(config.url, f"The url of {config.name}")
-    challenge = _provoke(config, server)
-    protection = _protection(server, challenge or {})
+    challenge = await _provoke(config, server)
+    protection = await _protection(config.environment, server, challenge or {})
     resource = str(protection.get("resource") or _without_query(server))
     if not _covers(web.parse_url(resource, "The resource in the server's metadata"), server):
         raise ConnectorError(f"{config.name} asks for a token meant for another resource, {resource}. Check its url.")
     named = _words(protection.get("authorization_servers"))
     issuer = _trusted(named[0] if named else web.origin(server), server, "The server's issuer")
-    metadata = _metadata(issuer)
+    metadata = await _metadata(config.environment, issuer)
     if not metadata:
         if named:
             raise ConnectorError(f"{web.origin(issuer)} publishes no OAuth metadata, so {config.name} has no login.")
@@ -54,44 +57,44 @@ def discover(config: ConnectorConfig) -> Authority:
         paths = {"authorization": "authorize", "token": "token", "registration": "register"}  # Fixed in 2025-03-26.
         metadata = {f"{kind}_endpoint": f"{web.origin(server)}/{path}" for kind, path in paths.items()}
     scopes = (challenge or {}).get("scope", "").split() or _words(protection.get("scopes_supported"))
-    return Authority(str(metadata.get("issuer") or issuer), resource, scopes, metadata, server)
+    return Authority(str(metadata.get("issuer") or issuer), resource, scopes, metadata, server, config.environment)
 
 
-def _provoke(config: ConnectorConfig, server: httpx2.URL) -> dict[str, str] | None:
+async def _provoke(config: ConnectorConfig, server: httpx2.URL) -> dict[str, str] | None:
     """The server's challenge to a request without a token. None if it makes none."""
     headers = {**config.headers, "Accept": "application/json, text/event-stream"}
     listing = {"jsonrpc": "2.0", "id": 1, "method": "tools/list", "params": {}}
-    response, _ = fetch("POST", server, headers=headers, json=listing)
+    response, _ = await fetch(config.environment, server, headers, listing)
     if response.status_code in (404, 405):
-        response, _ = fetch("GET", server, headers=headers)
+        response, _ = await fetch(config.environment, server, headers)
     return challenge_of(response) if response.status_code == 401 else None
 
 
-def _protection(server: httpx2.URL, challenge: dict[str, str]) -> Json:
+async def _protection(environment: Environment, server: httpx2.URL, challenge: dict[str, str]) -> Json:
     root = f"{web.origin(server)}/.well-known/oauth-protected-resource"
     places = [root + _path(server), root]
     if "resource_metadata" in challenge:
         places.insert(0, str(_trusted(challenge["resource_metadata"], server, "The server's metadata")))
-    return _first(places, "resource")
+    return await _first(environment, places, "resource")
 
 
-def _metadata(issuer: httpx2.URL) -> Json:
+async def _metadata(environment: Environment, issuer: httpx2.URL) -> Json:
     root, path = web.origin(issuer), _path(issuer)
     places = [
         f"{root}/.well-known/oauth-authorization-server{path}",
         f"{root}/.well-known/openid-configuration{path}",
         f"{root}{path}/.well-known/openid-configuration",
     ]
-    metadata = _first(places, "token_endpoint")
+    metadata = await _first(environment, places, "token_endpoint")
     # Issuers with tenants differ in the path. One that claims another origin is speaking for somebody else.
     if "issuer" in metadata and web.origin(web.parse_url(metadata["issuer"], "The issuer's name")) != root:
         raise ConnectorError(f"The OAuth metadata at {root} claims to be another issuer's, so it is not used.")
     return metadata
 
 
-def _first(places: list[str], key: str) -> Json:
+async def _first(environment: Environment, places: list[str], key: str) -> Json:
     for place in dict.fromkeys(places):
-        response, document = fetch("GET", place)
+        response, document = await fetch(environment, place)
         if response.is_success and key in document:
             return document
     return {}
@@ -100,8 +103,8 @@ def _first(places: list[str], key: str) -> Json:
 def _trusted(text: object, server: httpx2.URL, what: str) -> httpx2.URL:
     """Only a local server may send us to a local address, and plain HTTP goes no further than the server's host."""
     url = web.parse_url(text, what)
-    if url.host in web.LOOPBACK_HOSTS:
-        allowed = server.host in web.LOOPBACK_HOSTS
+    if is_loopback(url.host):
+        allowed = is_loopback(server.host)
     else:
         allowed = url.scheme == "https" or (server.scheme == "http" and url.host == server.host)
     if not allowed:

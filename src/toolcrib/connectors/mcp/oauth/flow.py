@@ -1,16 +1,17 @@
 """Logging in: the authorization code flow with PKCE, or client credentials where the issuer takes nothing else."""
 
+import asyncio
 import base64
 import hashlib
 import secrets
 from collections.abc import Callable
 
 from toolcrib.config.model import ConnectorConfig, OAuthConfig
-from toolcrib.connectors.mcp import web
-from toolcrib.connectors.mcp.oauth import issuer
+from toolcrib.connectors import issuer, web
+from toolcrib.connectors.issuer import Client, Login
 from toolcrib.connectors.mcp.oauth.callback import Callback, listening
 from toolcrib.connectors.mcp.oauth.discovery import Authority, discover
-from toolcrib.connectors.mcp.oauth.vault import Client, Login, LoginNeededError, Vault
+from toolcrib.connectors.mcp.oauth.vault import LoginNeededError, Vault
 from toolcrib.errors import ConnectorError
 from toolcrib.listing import Json
 from toolcrib.text import printable, shorten
@@ -24,11 +25,11 @@ _AUTH_METHODS = ("none", "client_secret_basic", "client_secret_post")
 def log_in(config: ConnectorConfig, vault: Vault, present: Present, port: int | None = None) -> Login:
     """Get a new login, which the caller saves. The earlier one adds only its scopes."""
     settings = config.oauth or OAuthConfig()
-    authority = discover(config)
+    authority = asyncio.run(discover(config))
     scopes = list(dict.fromkeys([*(settings.scopes or authority.scopes), *_earlier_scopes(config, vault, authority)]))
     grants = authority.supported("grant_types")
     if settings.client_secret and "client_credentials" in grants and "authorization_code" not in grants:
-        return issuer.grant_unattended(_client(authority, settings, ""), scopes)
+        return asyncio.run(issuer.grant_unattended(config.environment, _client(authority, settings, ""), scopes))
     if "S256" not in (authority.supported("code_challenge_methods") or ["S256"]):
         raise ConnectorError(f"The issuer of {config.name} does not support PKCE with S256, which MCP requires.")
     if scopes and "offline_access" in authority.supported("scopes") and "offline_access" not in scopes:
@@ -85,7 +86,9 @@ def _register(authority: Authority, redirect: str) -> Json:
         "response_types": ["code"],
         "token_endpoint_auth_method": next((method for method in _AUTH_METHODS if method in methods), "none"),
     }
-    response, reply = issuer.fetch("POST", authority.endpoint("registration"), json=description)
+    response, reply = asyncio.run(
+        issuer.fetch(authority.environment, authority.endpoint("registration"), body=description)
+    )
     if not response.is_success or not reply.get("client_id"):
         reason = issuer.complaint(response, reply)
         raise ConnectorError(f"{web.origin(response.request.url)} did not register toolcrib ({reason}). {advice}")
@@ -107,7 +110,7 @@ def _authorize(authority: Authority, client: Client, scopes: list[str], callback
     present(str(authority.endpoint("authorization").copy_merge_params(question)), callback)
     code = _code(callback.wait(), authority)
     form = {"grant_type": "authorization_code", "code": code, "redirect_uri": callback.address}
-    return issuer.grant(client, {**form, "code_verifier": verifier}, scopes)
+    return asyncio.run(issuer.grant(authority.environment, client, {**form, "code_verifier": verifier}, scopes))
 
 
 def _code(answer: dict[str, str], authority: Authority) -> str:

@@ -5,9 +5,10 @@ import json
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 
 from toolcrib.config.model import ConnectorConfig
+from toolcrib.connectors.issuer import Client, Login
 from toolcrib.errors import ConnectorError
 from toolcrib.home import Home, write_atomically
 
@@ -15,30 +16,6 @@ _FORMAT = 1
 _FOLDER = "logins"
 _KEYRING_SERVICE = "toolcrib"
 _LOCK_SECONDS = 90
-
-
-@dataclass(frozen=True, slots=True)
-class Client:
-    """Who we are to one issuer, and the one resource that its tokens are for."""
-
-    issuer: str
-    resource: str
-    token_endpoint: str
-    id: str
-    secret: str | None = field(repr=False)
-    auth_method: str
-
-
-@dataclass(frozen=True, slots=True)
-class Login:
-    client: Client
-    access_token: str = field(repr=False)
-    refresh_token: str | None = field(repr=False)
-    refresh_at: float | None
-    scopes: list[str]
-    """Those granted, and any that the server has asked for since. The next login asks for them all."""
-    unattended: bool = False
-    """Granted on the client's own credentials, which can simply be presented again."""
 
 
 class LoginNeededError(ConnectorError):
