@@ -14,7 +14,7 @@ test: $(VENV)/.installed-dev tests/node/node_modules/.installed
 	$(PYTEST) -m "not slow"
 
 # Adds the tests that install packages, download a model or run for long.
-test-all: $(VENV)/.installed-dev tests/node/node_modules/.installed
+test-all: $(VENV)/.installed-dev tests/node/node_modules/.installed tests/node/clients/node_modules/.installed
 	.ci/conformance-setup
 	.ci/gitea-setup
 	$(PYTEST) $(if $(ONLY_SLOW),-m slow)
@@ -40,7 +40,7 @@ $(VENV)/.installed-%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(PIP) -c .ci/constraints.txt -e '.[$*]'
 	@touch $@
 
-tests/node/node_modules/.installed: tests/node/package.json
+%/node_modules/.installed: %/package.json
 	@if command -v npm >/dev/null; then \
-		cd tests/node && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error && touch node_modules/.installed; \
+		cd $* && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error && touch node_modules/.installed; \
 	else echo "npm was not found, so the tests that need real npm servers will be skipped."; fi

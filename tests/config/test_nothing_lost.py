@@ -46,6 +46,7 @@ def our_entry(client):
         ("claude-code", {"permissions": {"ask": ["mcp__pay"]}}, ["pay.*"]),
         ("claude-code", {"permissions": {"ask": ["mcp__pay__get_*"]}}, ["pay.get_*"]),
         ("opencode", {"permission": {"pay_salary": "ask", "bash": "ask"}}, ["pay.salary"]),
+        ("opencode", {"permission": {"pay_salary": "Confirm"}}, ["pay.salary"]),
         ("opencode", {"permission": "ask"}, ["pay.*"]),
         ("opencode", {"permission": {"pay_salary": {"*": "ask"}}}, ["pay.salary"]),
         ("opencode", {"permission": {"*": "ask", "pay_*": "allow"}}, []),

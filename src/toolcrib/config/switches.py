@@ -12,7 +12,7 @@ from toolcrib.config.dialects import CLAUDE_CODE, GEMINI, OPENCODE, Dialect, pro
 from toolcrib.config.documents import read_document
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.config.places import claude_code_file, claude_code_folder
-from toolcrib.config.tables import LooseTable
+from toolcrib.config.tables import LooseTable, folded
 from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError
 
@@ -184,12 +184,13 @@ def _claude_rules(settings: LooseTable, kind: str) -> list[str]:
     return [rule + "__*" if rule.count("__") == 1 else rule for rule in rules if rule.startswith(("mcp__", "*"))]
 
 
-def _opencode_actions(owner: LooseTable) -> list[tuple[str, object]]:
-    """A lone word covers every tool. OpenCode checks an MCP call as the input `*`."""
+def _opencode_actions(owner: LooseTable) -> list[tuple[str, str]]:
+    """A lone word covers every tool. OpenCode checks an MCP call as the input `*`. An unknown word asks."""
     written = owner.get("permission")
     permissions = written if isinstance(written, dict) else {"*": written}
     actions = [(glob, one.get("*") if isinstance(one, dict) else one) for glob, one in permissions.items()]
-    return [(glob, action) for glob, action in actions if action]
+    words = [(glob, folded(str(action))) for glob, action in actions if action is not None]
+    return [(glob, word if word in ("allow", "deny") else "ask") for glob, word in words]
 
 
 def _tables(owner: LooseTable, key: str) -> list[LooseTable]:
