@@ -194,7 +194,7 @@ def get_rpc_invocation_info(catalog: "Catalog", function_name: str) -> Invocatio
         "rpcServiceName": service.name,
         "functionName": tool.method,
         "inputSchema": tool.spec.input_schema,
-        "readOnly": tool.safety == "read" and not tool.verdict.gated_arguments,
+        "readOnly": tool.verdict.always_reads,
         "service": _reference(service),
     }
     if tool.spec.output_schema is not None:

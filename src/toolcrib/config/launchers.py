@@ -21,7 +21,7 @@ _GENERIC = frozenset(
 
 
 def launches_toolcrib(words: Sequence[str]) -> bool:
-    program = _program(words)
+    program = program_of(words)
     return _stem(program) in ("toolcrib", "toolcrib.__main__", "toolcrib.cli") or bool(
         re.search(r"(^|[/\\])toolcrib[/\\]__main__\.py$", program)
     )
@@ -29,7 +29,7 @@ def launches_toolcrib(words: Sequence[str]) -> bool:
 
 def name_for_command(words: Sequence[str]) -> str:
     """`npx -y @modelcontextprotocol/server-filesystem@1 .` is `filesystem`."""
-    program = re.sub(r"(?<=[^/\\])(@[^/\\]*|==.*|:[\w.-]+)$|\.(py|[cm]?js|ts|exe|cmd|bat|sh)$", "", _program(words))
+    program = re.sub(r"(?<=[^/\\])(@[^/\\]*|==.*|:[\w.-]+)$|\.(py|[cm]?js|ts|exe|cmd|bat|sh)$", "", program_of(words))
     pieces = re.split(r"[/\\]", program) if re.search(r"[/\\]", program) else program.split(".")
     return next(filter(None, map(_telling, reversed(pieces))), "server")
 
@@ -46,7 +46,7 @@ def _telling(name: str) -> str:
     return "_".join(word for word in re.findall(r"[a-z0-9]+", name.lower()) if word not in _GENERIC)
 
 
-def _program(words: Sequence[str]) -> str:
+def program_of(words: Sequence[str]) -> str:
     """The first word that is neither a launcher nor one of its options."""
     waiting = list(reversed(words))
     launcher = ""

@@ -12,6 +12,7 @@ from toolcrib.config.documents import Document, read_document
 from toolcrib.config.launchers import launches_toolcrib, name_for_command, name_for_url
 from toolcrib.config.model import Config, ConnectorConfig
 from toolcrib.config.native import read_native
+from toolcrib.config.packs import with_packs
 from toolcrib.config.references import Reference, escape, join, split
 from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError
@@ -23,7 +24,10 @@ def load_config(path: Path | None, home: Home, environment: Environment | None =
 
     Only a command that acts for its own process leaves out `environment`.
     """
-    environment = environment or Environment.current()
+    return with_packs(_load(path, home, environment or Environment.current()), home)
+
+
+def _load(path: Path | None, home: Home, environment: Environment) -> Config:
     if not (path or environment.variables.get("TOOLCRIB_CONFIG") or os.path.lexists(home.config_file)):
         return Config(sources=(home.config_file,), environment=environment)
     document = read_document(config_path(path, home, environment))
@@ -61,7 +65,7 @@ def adhoc_config(target: Sequence[str], home: Home, environment: Environment | N
         connector = ConnectorConfig(
             name_for_command(target), environment.directory, environment=environment, command=command, args=tuple(args)
         )
-    return _user_settings(home, environment, [connector])
+    return with_packs(_user_settings(home, environment, [connector]), home)
 
 
 def _url_connector(target: Sequence[str], environment: Environment) -> ConnectorConfig:

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from toolcrib.environment import Environment
-from toolcrib.listing import Json, Language, Safety
+from toolcrib.listing import Language
+from toolcrib.rules import Pack
+from toolcrib.rules import Rule as Rule
 
 DEFAULT_REVIEWER_ROLE = "approver"
 
@@ -78,28 +80,22 @@ class ConnectorConfig:
     category: str | None = None
     plugin: str | None = None
     builtin: bool = False
+    folders: tuple[str, ...] | None = None
+    """Where its file writes may run unasked. None: the folders that it is launched with or in."""
+    share: bool | None = None
+    """Whether one process may serve every client. None leaves it to its pack."""
 
     environment: Environment = field(default_factory=Environment.current, repr=False, compare=False)
     """That of the client which it was loaded for. A connector made in code has this process's."""
     in_client_file: bool = False
+    packs: tuple[Pack, ...] = field(default=(), repr=False)
+    """The user's own."""
     error: str | None = None
     """Why this one entry cannot start, when the rest of its file is sound."""
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Set by `resolve`: each secret value that the connector was given, by a stable label."""
     identity_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Set by `resolve`: the secret of each identity that is met."""
-
-
-@dataclass(frozen=True, slots=True)
-class Rule:
-    """A `[tools."PATTERN"]` table. None leaves the matter to other rules."""
-
-    pattern: str
-    safety: Safety | None = None
-    approval: Literal["never", "always"] | None = None
-    undo: Json | None = None
-    hidden: bool | None = None
-    reviewer_role: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +154,9 @@ class Config:
     """Every file whose change should reload this."""
     connectors: tuple[ConnectorConfig, ...] = ()
     rules: tuple[Rule, ...] = ()
+    protect: tuple[str, ...] = ()
+    """Globs over more paths whose writes always ask. Each is absolute, or begins with `**`."""
+    packs: tuple[Pack, ...] = ()
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     """What was skipped or could not be carried over, for the banner."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, Literal
 
-from toolcrib.config.documents import Document, Keys, dotted
+from toolcrib.config.documents import Document, Keys
 from toolcrib.config.model import (
     Config,
     ConnectorConfig,
@@ -15,14 +15,14 @@ from toolcrib.config.model import (
     Limits,
     OAuthConfig,
     Profile,
-    Rule,
     TeamConfig,
 )
 from toolcrib.config.references import map_texts, references_in
-from toolcrib.config.tables import Table, suggestion
+from toolcrib.config.rules import read_rules
+from toolcrib.config.tables import Table
 from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError
-from toolcrib.listing import Language, Safety
+from toolcrib.listing import Language
 
 VERSION = 1
 MAX_CONNECTORS = 10_000
@@ -34,7 +34,15 @@ def keys_of(model: type, *internal: str) -> list[str]:
 
 
 CONNECTOR_KEYS = keys_of(
-    ConnectorConfig, "name", "directory", "environment", "in_client_file", "error", "secrets", "identity_secrets"
+    ConnectorConfig,
+    "name",
+    "directory",
+    "environment",
+    "in_client_file",
+    "packs",
+    "error",
+    "secrets",
+    "identity_secrets",
 )
 TRANSPORTS: dict[str, Literal["http", "sse"]] = {"http": "http", "sse": "sse", "streamablehttp": "http"}
 
@@ -42,6 +50,7 @@ TOP_KEYS = (
     "version",
     "connectors",
     "tools",
+    "protect",
     "profiles",
     "store",
     "language",
@@ -56,6 +65,7 @@ _ONLY_WITH = {
     "cwd": ("command",),
     "inherit_env": ("command",),
     "env": ("command", "python"),
+    "folders": ("command", "python"),
     "headers": ("url", "openapi"),
     "oauth": ("url", "openapi"),
     "transport": ("url",),
@@ -64,8 +74,6 @@ _ONLY_WITH = {
     "tags": ("openapi",),
     "paths": ("openapi",),
 }
-_SAFETIES: dict[str, Safety] = {"read": "read", "undoable": "undoable", "gated": "gated"}
-_APPROVALS: dict[str, Literal["never", "always"]] = {"never": "never", "always": "always"}
 _INHERITANCES: dict[str, Inheritance] = {"basic": "basic", "no-secrets": "no-secrets", "all": "all"}
 _LANGUAGES: dict[str, Language] = {"python": "python", "javascript": "javascript"}
 
@@ -88,7 +96,8 @@ def read_native(
         path=document.path,
         sources=(document.path,),
         connectors=taken,
-        rules=_rules(top),
+        rules=read_rules(top),
+        protect=tuple(_protected(glob, top, environment) for glob in top.names("protect") or ()),
         profiles={name: _profile(name, profiles.table(name)) for name in profiles},
         store=_setting(top, "store"),
         language=top.choice("language", _LANGUAGES) or "python",
@@ -156,6 +165,8 @@ def _connector(name: str, table: Table, environment: Environment) -> ConnectorCo
         category=table.text("category"),
         plugin=table.text("plugin"),
         builtin=bool(table.flag("builtin")),
+        folders=table.names("folders"),
+        share=table.flag("share"),
         environment=environment,
     )
     return map_texts(connector, lambda place, text: _checked(table, tuple(place.split(".", 1)), text))
@@ -186,7 +197,9 @@ def _checked(table: Table, keys: Keys, text: str) -> str:
     try:
         list(references_in(text))
     except ConfigError as error:
-        raise table.document.error(table.keys + (keys[:1] if keys[0] == "args" else keys), error.message) from None
+        raise table.document.error(
+            table.keys + (keys[:1] if keys[0] in ("args", "folders") else keys), error.message
+        ) from None
     return text
 
 
@@ -205,6 +218,15 @@ def _model_folder(top: Table, environment: Environment) -> str:
 def is_loopback_redirect(address: str) -> bool:
     match = re.fullmatch(r"http://(?:localhost|127\.0\.0\.1)(?::([0-9]{1,5}))?(?:/[^\s?#]*)?", address)
     return match is not None and int(match[1] or 0) <= 65_535
+
+
+def _protected(glob: str, top: Table, environment: Environment) -> str:
+    """As in `.gitignore`, a bare name matches in any folder."""
+    if not glob or "${" in glob:
+        raise top.error("protect", "takes paths and globs, such as ~/sites/**, and no ${...}. Spell each out.")
+    if glob.startswith("**") or not re.search(r"^~|[/\\].", glob):
+        return glob.rstrip("/") if glob.startswith("**") else f"**/{glob.rstrip('/')}"
+    return str(environment.locate(glob, top.document.path.parent))
 
 
 def _oauth(table: Table) -> OAuthConfig:
@@ -247,34 +269,9 @@ def _identity(name: str, table: Table) -> IdentityConfig:
     )
 
 
-def _rules(owner: Table) -> tuple[Rule, ...]:
-    tools = owner.table("tools")
-    return tuple(_rule(pattern, tools.table(pattern)) for pattern in tools)
-
-
-def _rule(pattern: str, table: Table) -> Rule:
-    known = keys_of(Rule, "pattern")
-    for key in table:
-        if key not in known and isinstance(table.get(key), dict):
-            header = dotted((*table.keys[:-1], f"{pattern}.{key}"))
-            raise table.error(key, f"is not a known key. For a tool's path, write [{header}]. {suggestion(key, known)}")
-    table.allow_only(known)
-    undo = {"reader": table.required("undo")} if isinstance(table.get("undo"), str) else table.get("undo")
-    if undo is not None and not isinstance(undo, dict):
-        raise table.error("undo", "must be a table, or the name of the tool that reads the earlier state.")
-    return Rule(
-        pattern=pattern.strip(),
-        safety=table.choice("safety", _SAFETIES),
-        approval=table.choice("approval", _APPROVALS),
-        undo=undo,
-        hidden=table.flag("hidden"),
-        reviewer_role=table.text("reviewer_role"),
-    )
-
-
 def _profile(name: str, table: Table) -> Profile:
     table.allow_only(("connectors", "tools"))
-    return Profile(name, table.names("connectors"), _rules(table))
+    return Profile(name, table.names("connectors"), read_rules(table))
 
 
 def _limits(table: Table, connectors: Sequence[ConnectorConfig]) -> Limits:

@@ -105,6 +105,7 @@ def map_texts(connector: ConnectorConfig, change: Callable[[str, str], str]) -> 
         env={key: change(f"env.{key}", text) for key, text in connector.env.items()},
         env_file=changed("env_file", connector.env_file),
         cwd=changed("cwd", connector.cwd),
+        folders=connector.folders and tuple(change(f"folders.{n}", text) for n, text in enumerate(connector.folders)),
         url=changed("url", connector.url),
         headers={key: change(f"headers.{key}", text) for key, text in connector.headers.items()},
         openapi=changed("openapi", connector.openapi),

@@ -39,6 +39,7 @@ def portable(connector: ConnectorConfig) -> ConnectorConfig:
         env_file=connector.env_file and _absolute(connector.env_file, directory),
         openapi=connector.openapi and _absolute(connector.openapi, directory),
         python=python,
+        folders=connector.folders and tuple(_absolute(folder, directory) for folder in connector.folders),
         identities=tuple(
             replace(identity, file=identity.file and str(environment.locate(identity.file, directory)))
             for identity in connector.identities
@@ -85,9 +86,14 @@ def changed_fields(model: Any) -> Json:
     for field in fields(model):
         value = getattr(model, field.name)
         if field.name not in ("name", "pattern") and value != field.default and value != {}:
-            plain = list(value) if isinstance(value, tuple) else value
-            table[field.name] = changed_fields(value) if is_dataclass(value) else plain
+            table[field.name] = _plain(value)
     return table
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return changed_fields(value) if is_dataclass(value) else value
 
 
 def _absolute(path: str, directory: Path) -> str:

@@ -1,4 +1,4 @@
-"""Limits on the arguments of a standing approval, such as `path~/tmp/scratch/*` or `amount<=100`."""
+"""Conditions on a call's arguments, in a standing approval or a rule: `path~/tmp/scratch/*`, `amount<=100`."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from toolcrib.errors import InputError
 from toolcrib.listing import Json
 
-_CONDITION = re.compile(r"\s*([^=~<>\s][^=~<>]*?)\s*(<=|>=|=|~)(.*)", re.DOTALL)
+_CONDITION = re.compile(r"\s*([^=~<>\s][^=~<>]*?)\s*(<=|>=|!=|!~|=|~)(.*)", re.DOTALL)
 _CLIMBS_OUT = re.compile(r"(^|[/\\])\.\.([/\\]|$)")
 _ABSENT = object()
 
@@ -19,7 +19,8 @@ def parse(condition: str) -> tuple[str, str, str]:
     match = _CONDITION.fullmatch(condition)
     if match is None:
         raise InputError(
-            f"{condition!r} is not a condition. Write NAME=VALUE, NAME~GLOB, NAME<=NUMBER or NAME>=NUMBER."
+            f"{condition!r} is not a condition. Write NAME=VALUE, NAME~GLOB, NAME<=NUMBER or NAME>=NUMBER, "
+            "or != and !~ for the opposites."
         )
     name, test, wanted = match.groups()
     if test in ("<=", ">=") and not _is_number(_json_or_text(wanted)):
@@ -34,8 +35,18 @@ def hold(conditions: Sequence[str], arguments: Json) -> bool:
     groups: dict[tuple[str, str], list[tuple[str, str]]] = {}
     for condition in conditions:
         name, test, wanted = parse(condition)
+        if test.startswith("!"):
+            if _matches_any(_look_up(arguments, name), test[1], wanted):
+                return False
+            continue
         groups.setdefault((name, condition if test in ("<=", ">=") else ""), []).append((test, wanted))
     return all(_passes(_look_up(arguments, name), tests) for (name, _), tests in groups.items())
+
+
+def _matches_any(value: Any, test: str, wanted: str) -> bool:
+    if isinstance(value, list):
+        return any(_matches_any(item, test, wanted) for item in value)
+    return isinstance(value, str) and fnmatchcase(value, wanted) if test == "~" else _test(value, test, wanted)
 
 
 def _passes(value: Any, tests: list[tuple[str, str]]) -> bool:

@@ -76,12 +76,17 @@ def _stated_write(spec: ToolSpec, name: Name, prose: Prose) -> str | None:
         return "Its server marks it destructive."
     if spec.annotations.get("readOnlyHint") is False:
         return "Its server marks it as not read-only."
-    if words := prose.write() or prose.hidden_write():
+    if words := prose.write() or prose.hidden_write() or (spec.http_method == "GET" and _act_by_get(name, prose)):
         return f"Its description says `{words}`."
     # A read's description may well warn of what its neighbours do.
     if not (name.sense == "read" and prose.reads) and (warning := prose.warning()):
         return f"Its description says `{warning}`."
     return None
+
+
+def _act_by_get(name: Name, prose: Prose) -> str | None:
+    """Some APIs take every call as a GET, and then only the description tells."""
+    return None if name.sense == "read" and not name.doubt else prose.act()
 
 
 def _read(spec: ToolSpec, name: Name, prose: Prose, schema: Shape) -> str | None:

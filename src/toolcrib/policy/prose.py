@@ -49,6 +49,12 @@ _IDIOMS = re.compile(
     r"|^(book|exchange|swap|deposit|issue|post|record|schedule|order|purchase|transfer|charge|refund)s? (a|an|the)\b"
     r"|^(provides? \w+ for managing|an? \w+ to manage)\b|\bcrud\b|\bmanagement (capabilities|operations|commands)"
 )
+_TELLS = vocabulary("indicate signal report record log flag tell")
+_DEEDS = (lexicon.ACTS | _TELLS | vocabulary("open begin initiate end issue")) - vocabulary(
+    "use pull call perform run execute exec build process sort transform"
+)
+_VERB_AND_OBJECT = re.compile(r"[a-z]+ (a|an|the|that|this|all|new|your)\b")
+_OUTCOME = re.compile(r"\b(as|to be) (\w+ed|done|complete|spam|read|seen)\b")
 _SENTENCE_END = re.compile(r"\.\s|\n\n")
 _SOFT_WRAP = re.compile(r"(?<=[\w,]) ?\n(?= *[a-z]+ )")
 _READ_ONLY = re.compile(
@@ -136,6 +142,13 @@ class Prose:
         match = _CONSUMES.search(self.first_sentence) if self.lead in ("read", "receive", "poll") else None
         match = match or _IDIOMS.search(self.first_sentence.strip(" ."))
         return match.group() if match else None
+
+    def act(self) -> str | None:
+        """An opening that tells of something done, such as "Open a dialog" or "Report that a step failed"."""
+        match = _VERB_AND_OBJECT.match(self.text, self.text.find(self.lead)) if self.lead in _DEEDS else None
+        if match is None or (self.lead in _TELLS and match[1] != "that" and not _OUTCOME.search(self.first_sentence)):
+            return None
+        return match.group()
 
     def saves_to_disk(self) -> bool:
         return _TO_DISK.search(self.first_sentence) is not None

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from toolcrib.errors import ToolcribError
 from toolcrib.listing import Json
+from toolcrib.undo.disk import Disk
 
 Read = Callable[[str, Json], Awaitable[Json]]
 """Calls a tool that only reads, by its original name, and gives the MCP result."""
@@ -24,6 +25,14 @@ class Call:
 
     arguments: Json
     read: Read
+    disk: Disk | None = None
+    """None unless the server sees the same files as we do."""
+
+    @property
+    def local_disk(self) -> Disk:
+        if self.disk is None:
+            raise NotUndoable("its server may not see the files that toolcrib sees")
+        return self.disk
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +95,7 @@ class Recipe(ABC, Generic[S]):
     state_type: ClassVar[type[State]]
     can_undo: ClassVar[bool] = True
     """False for a kind that only gives a question its before-and-after."""
+    needs_disk: ClassVar[bool] = False
 
     tool: str
     reader: str | None = None

@@ -12,6 +12,7 @@ from toolcrib.undo.completion import complete, kind_of
 from toolcrib.undo.kinds.inverse import Inverse
 from toolcrib.undo.kinds.items import Items
 from toolcrib.undo.kinds.restore import Restore
+from toolcrib.undo.local_rules import declare_local_undo
 from toolcrib.undo.recipe import Recipe
 from toolcrib.undo.templates import references
 
@@ -31,6 +32,8 @@ def declare_undo(spec: ToolSpec, rule: Json | str, siblings: Mapping[str, ToolSp
     """The recipe for a rule. `siblings` holds the connector's tools by their original names."""
     rule = {"reader": rule} if isinstance(rule, str) else rule
     tools = siblings if spec.name in siblings else {**siblings, spec.name: spec}
+    if isinstance(rule, dict) and rule.keys() & {"files", "git"}:
+        return declare_local_undo(spec, rule, tools)
     fault = next(_rule_faults(spec, rule, tools), None)
     if fault is None:
         recipe = complete(spec, rule, tools)

@@ -8,6 +8,8 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from toolcrib.listing import Json
+from toolcrib.undo.kinds.files import Files
+from toolcrib.undo.kinds.git import Git
 from toolcrib.undo.kinds.inverse import Inverse
 from toolcrib.undo.kinds.items import Items
 from toolcrib.undo.kinds.look import Look
@@ -18,7 +20,7 @@ from toolcrib.undo.snapshots import Preview, Saved
 VERSION = 2
 """Version 1 has the same keys and fewer of them, and is stored under `plan`, not `recipe`."""
 
-KINDS: tuple[type[Recipe[Any]], ...] = (Restore, Inverse, Items, Look)
+KINDS: tuple[type[Recipe[Any]], ...] = (Restore, Inverse, Items, Look, Files, Git)
 
 
 def saved_to_json(saved: Saved) -> Json:

@@ -10,12 +10,16 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from toolcrib.catalog.names import assign_names
+from toolcrib.config import local
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.errors import ConflictError
 from toolcrib.gateway.upstreams.pins import Changes, Pins
 from toolcrib.gateway.upstreams.recorded import listing_from_json, listing_to_json, pooled, unpooled
 from toolcrib.listing import Json, Listing, ToolSpec
 from toolcrib.policy import Verdict, classify
+from toolcrib.policy.packs import packs_by_tool
+from toolcrib.policy.startup import Startup
+from toolcrib.rules import Pack
 from toolcrib.store import listings
 from toolcrib.store.vault import Vault
 
@@ -40,7 +44,30 @@ class Inventory:
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
-        return classify(list(self.specs.values()), connector=self.config.name, trust_hints=self.config.trust_hints)
+        config, specs = self.config, list(self.specs.values())
+        return classify(
+            specs, connector=config.name, trust_hints=config.trust_hints, packs=config.packs, startup=self.startup
+        )
+
+    @cached_property
+    def startup(self) -> Startup | None:
+        config = self.config
+        if not local.is_started(config):
+            return None
+        words = (config.command or "", *config.args)
+        return Startup(words, tuple(config.env.items()), False)
+
+    @cached_property
+    def packs(self) -> dict[str, Pack]:
+        """The pack of each tool that fits one."""
+        return packs_by_tool(self.specs.values(), self.config.packs)
+
+    @property
+    def shareable(self) -> bool:
+        """Whether one process may serve several clients: the config says so, or a pack of every tool does."""
+        if self.config.share is not None:
+            return self.config.share
+        return bool(self.specs) and all(name in self.packs and self.packs[name].share for name in self.specs)
 
     @cached_property
     def identifiers(self) -> dict[str, str]:
