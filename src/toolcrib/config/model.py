@@ -40,6 +40,8 @@ class OAuthConfig:
     """On loopback. Without a port, any free one is taken."""
     token_url: str | None = None
     """Confirms where an OpenAPI connector sends its client credentials, when that is not the origin of the API."""
+    strict: bool = True
+    """Whether a new login holds the issuer's metadata to the specification."""
 
 
 @dataclass(frozen=True, slots=True)

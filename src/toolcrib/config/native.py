@@ -241,6 +241,7 @@ def _oauth(table: Table) -> OAuthConfig:
         client_metadata_url=table.text("client_metadata_url"),
         scopes=table.texts("scopes") or (),
         token_url=address(table, "token_url"),
+        strict=table.flag("strict") is not False,
     )
 
 

@@ -11,7 +11,7 @@ from keyring.backend import KeyringBackend
 
 from tests.support import TOOLCRIB, cli, cli_json, mock_server
 from tests.support.upstream import eventually, text_of, tool, value_of
-from toolcrib.config.model import ConnectorConfig
+from toolcrib.config.model import ConnectorConfig, OAuthConfig
 from toolcrib.connectors.mcp.oauth.flow import log_in
 from toolcrib.connectors.mcp.oauth.vault import Vault
 from toolcrib.errors import ConnectorError
@@ -182,6 +182,20 @@ def test_a_login_that_does_not_add_up_asks_for_no_token(remote, login, part, cha
     with pytest.raises(ConnectorError, match=expected):
         login()
     assert remote.issuer.grants == []
+
+
+@pytest.mark.parametrize("change", [{"code_challenge_methods_supported": None}, {"issuer": "{}/another-tenant"}])
+async def test_doubtful_metadata_takes_a_switch_and_spoils_no_stored_login(remote, login, connect, change):
+    remote.issuer.metadata.update({key: value and value.format(remote.origin) for key, value in change.items()})
+    remote.issuer.answer_overrides["iss"] = None
+
+    with pytest.raises(ConnectorError, match="strict = false"):
+        login()
+    assert remote.issuer.authorizations == []
+    login(oauth=OAuthConfig(strict=False))
+    remote.issuer.access.clear()
+    assert (await connect(url=remote.url).list_tools()).tools
+    assert remote.issuer.grants == ["authorization_code", "refresh_token"]
 
 
 def test_an_answer_with_the_wrong_state_is_turned_away(remote, login):

@@ -13,7 +13,9 @@ from toolcrib.connectors.network import is_loopback
 from toolcrib.environment import Environment
 from toolcrib.errors import ConnectorError
 from toolcrib.listing import Json
+from toolcrib.text import printable, shorten
 
+LENIENCY = "If you trust this issuer, set strict = false in the connector's oauth table."
 _PARAMETER = re.compile(r'(?<![\w-])([\w-]+)\s*=\s*(?:"([^"]*)"|([^\s,"]+))')
 
 
@@ -49,6 +51,8 @@ async def discover(config: ConnectorConfig) -> Authority:
     named = _words(protection.get("authorization_servers"))
     issuer = _trusted(named[0] if named else web.origin(server), server, "The server's issuer")
     metadata = await _metadata(config.environment, issuer)
+    if metadata and (config.oauth is None or config.oauth.strict):
+        _check_issuer(config.name, issuer, metadata)
     if not metadata:
         if named:
             raise ConnectorError(f"{web.origin(issuer)} publishes no OAuth metadata, so {config.name} has no login.")
@@ -56,6 +60,7 @@ async def discover(config: ConnectorConfig) -> Authority:
             raise ConnectorError(f"{config.name} does not ask for a login. Use it as it is.", code="no_login")
         paths = {"authorization": "authorize", "token": "token", "registration": "register"}  # Fixed in 2025-03-26.
         metadata = {f"{kind}_endpoint": f"{web.origin(server)}/{path}" for kind, path in paths.items()}
+        metadata["code_challenge_methods_supported"] = ["S256"]  # That revision demands PKCE, but no metadata.
     scopes = (challenge or {}).get("scope", "").split() or _words(protection.get("scopes_supported"))
     return Authority(str(metadata.get("issuer") or issuer), resource, scopes, metadata, server, config.environment)
 
@@ -86,10 +91,18 @@ async def _metadata(environment: Environment, issuer: httpx2.URL) -> Json:
         f"{root}{path}/.well-known/openid-configuration",
     ]
     metadata = await _first(environment, places, "token_endpoint")
-    # Issuers with tenants differ in the path. One that claims another origin is speaking for somebody else.
+    # Whatever `strict` says, one that claims another origin is speaking for somebody else.
     if "issuer" in metadata and web.origin(web.parse_url(metadata["issuer"], "The issuer's name")) != root:
         raise ConnectorError(f"The OAuth metadata at {root} claims to be another issuer's, so it is not used.")
     return metadata
+
+
+def _check_issuer(name: str, issuer: httpx2.URL, metadata: Json) -> None:
+    """RFC 8414, 3.3. Tenants share an origin, and differ in the path. Libraries add a final slash to a bare host."""
+    claimed = web.web_url(str(metadata.get("issuer")))
+    if claimed is None or (_without_query(claimed), claimed.query) != (_without_query(issuer), issuer.query):
+        found = f"that of {shorten(printable(str(metadata['issuer'])), 200)}" if claimed else "that of no issuer"
+        raise ConnectorError(f"The issuer of {name} is {issuer}, but the OAuth metadata there is {found}. {LENIENCY}")
 
 
 async def _first(environment: Environment, places: list[str], key: str) -> Json:

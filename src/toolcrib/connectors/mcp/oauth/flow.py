@@ -10,7 +10,7 @@ from toolcrib.config.model import ConnectorConfig, OAuthConfig
 from toolcrib.connectors import issuer, web
 from toolcrib.connectors.issuer import Client, Login
 from toolcrib.connectors.mcp.oauth.callback import Callback, listening
-from toolcrib.connectors.mcp.oauth.discovery import Authority, discover
+from toolcrib.connectors.mcp.oauth.discovery import LENIENCY, Authority, discover
 from toolcrib.connectors.mcp.oauth.vault import LoginNeededError, Vault
 from toolcrib.errors import ConnectorError
 from toolcrib.listing import Json
@@ -30,7 +30,13 @@ def log_in(config: ConnectorConfig, vault: Vault, present: Present, port: int | 
     grants = authority.supported("grant_types")
     if settings.client_secret and "client_credentials" in grants and "authorization_code" not in grants:
         return asyncio.run(issuer.grant_unattended(config.environment, _client(authority, settings, ""), scopes))
-    if "S256" not in (authority.supported("code_challenge_methods") or ["S256"]):
+    methods = authority.supported("code_challenge_methods")
+    if settings.strict and not methods:
+        raise ConnectorError(
+            f"The issuer of {config.name} lists no code_challenge_methods_supported, so it may ignore PKCE,"
+            f" which MCP requires. {LENIENCY}"
+        )
+    if methods and "S256" not in methods:
         raise ConnectorError(f"The issuer of {config.name} does not support PKCE with S256, which MCP requires.")
     if scopes and "offline_access" in authority.supported("scopes") and "offline_access" not in scopes:
         scopes.append("offline_access")
