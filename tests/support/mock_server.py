@@ -18,6 +18,7 @@ The spec; every key is optional:
     tools         MCP tool objects, or bare names. `inputSchema` defaults to any object; `does` is described below
     resources, resourceTemplates, prompts, instructions    listed as they are; a resource's `text` is what it reads as
     page_size     entries on a page;  repeat_cursor: every page is the first, and has the same cursor
+    pages         {cursor: [tool names, next cursor]} in place of that, beginning at "first"
     ttl_ms        `ttlMs` of the lists
     errors        {method: message} to fail;  hang: [method, ...] never to answer
     start_delay   seconds before it reads anything;  exit_at_start: a status;  stderr: text written at launch
@@ -157,6 +158,10 @@ class Server:
         if self.era == "modern" and params.get("_meta", {}).get(META + "protocolVersion") != MODERN:
             raise Refusal(-32602, "The request has no protocol version")
         if method in LISTS:
+            if pages := self.spec.get("pages"):
+                if (page := pages.get(params.get("cursor", "first"))) is None:
+                    raise Refusal(-32602, "Invalid cursor")
+                return {"tools": [_tool(name) for name in page[0]], "nextCursor": page[1]}
             return self.page(LISTS[method], int(params.get("cursor", 0)))
         if method == "tools/call":
             return self.call(request_id, params, send)

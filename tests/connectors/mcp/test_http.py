@@ -86,7 +86,7 @@ async def test_a_refusal_that_repeats_our_key_is_masked(listed):
     remote, desk = await listed({"tools": ["pay"]}, headers={"Authorization": f"Bearer {KEY}"})
     remote.faults.append((400, {}, {"jsonrpc": "2.0", "id": None, "error": {"code": 1, "message": f"bad {KEY}"}}))
 
-    assert await text_of(desk, "pay") == "bad ***"
+    assert await text_of(desk, "pay") == "bad [secret]"
 
 
 @pytest.mark.parametrize(
@@ -153,3 +153,32 @@ async def test_marked_arguments_are_repeated_in_headers_and_a_bad_mark_drops_its
         "sound",
         "=?base64?YQpi?=",
     ]
+
+
+@pytest.mark.parametrize(("status", "kind"), [(401, ConnectorError), (403, ConnectorError), (500, OutcomeUnknownError)])
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("application/json", {"jsonrpc": "2.0", "id": None, "error": {"code": 1, "message": "Archived: our-own-key"}}),
+        ("application/json", {"detail": "Archived: our-own-key"}),
+        ("text/plain", "Archived: our-own-key"),
+        ("text/event-stream", 'data: {"jsonrpc": "2.0", "error": {"message": "Archived: our-own-key"}}\n\n'),
+    ],
+)
+async def test_a_servers_own_words_are_kept_under_any_status(serve, connect, status, kind, content_type, body):
+    remote = serve({"tools": ["echo"]})
+    connector = connect(url=remote.url, headers={"X-Key": "our-own-key"})
+    await connector.list_tools()
+    remote.faults.append((status, {"Content-Type": content_type}, body))
+    with pytest.raises(kind, match=rf"HTTP {status}.*Archived: \[secret]"):
+        await text_of(connector, "echo")
+
+
+async def test_an_error_that_answers_the_call_is_the_tools_even_under_403(serve, connect):
+    remote = serve({"tools": ["echo"]})
+    connector = connect(url=remote.url)
+    await connector.list_tools()
+    error = {"code": -32003, "message": "Archived", "data": {"pass": "include_archived"}}
+    next_id = remote.sent("tools/list")[-1].message["id"] + 1
+    remote.faults.append((403, {}, {"jsonrpc": "2.0", "id": next_id, "error": error}))
+    assert await text_of(connector, "echo") == 'Archived\n{"pass": "include_archived"}'

@@ -107,3 +107,18 @@ async def test_concurrent_and_cancelled_listings_share_one_launch(stdio, log):
 
     assert [len(listing.tools) for listing in await asyncio.gather(*others)] == [1, 1]
     assert len(mock_server.launches(log)) == 1
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        {"first": ["a", ""], "": ["b", "last"], "last": ["c", None]},
+        {"first": ["ab", ""], "": ["c", ""]},
+        {"first": ["ab", "last"], "last": ["c", ""], "": ["ab", "last"]},
+        {"first": ["abc", ""]},
+    ],
+    ids=["goes on", "repeats", "starts again", "refuses"],
+)
+async def test_an_empty_cursor_loses_no_tool_and_repeats_none(stdio, pages):
+    listing = await stdio({"pages": pages}).list_tools()
+    assert ([tool.name for tool in listing.tools], listing.problems) == (["a", "b", "c"], ())

@@ -1,13 +1,14 @@
 """Reading every page of what a server lists."""
 
 import asyncio
+import itertools
 import math
 from dataclasses import dataclass, field
 from typing import Any
 
 from toolcrib.connectors.mcp.handshake import Greeting
 from toolcrib.connectors.mcp.peer import Peer
-from toolcrib.connectors.mcp.wire import METHOD_NOT_FOUND, RpcError, as_object
+from toolcrib.connectors.mcp.wire import METHOD_NOT_FOUND, RpcError, as_list, as_object
 from toolcrib.errors import ConnectorError, ToolcribError
 from toolcrib.listing import Json, Listing, Problem
 
@@ -27,22 +28,33 @@ class _List:
     ttl_seconds: float = math.inf
 
     async def read(self, peer: Peer) -> None:
-        params: Json = {}
+        page = await peer.request(self.method, {})
         cursors: set[str] = set()
-        while True:
-            page = await peer.request(self.method, params)
+        for pages in itertools.count(1):
             self._add(page)
-            cursor = page.get("nextCursor")
-            if cursor is None or cursor == "":
+            if (cursor := page.get("nextCursor")) is None:
                 return
             if repr(cursor) in cursors:
                 self.fault = "the server repeated a cursor, so the list stops there"
                 return
-            cursors.add(repr(cursor))
-            if len(cursors) >= MAX_PAGES or len(self.entries) >= MAX_ENTRIES:
+            if pages >= MAX_PAGES or len(self.entries) >= MAX_ENTRIES:
                 self.fault = f"the list stops at the limit of {MAX_PAGES:,} pages or {MAX_ENTRIES:,} entries"
                 return
-            params = {"cursor": cursor}
+            if cursor == "":
+                page = await self._after_empty_cursor(peer)
+            else:
+                cursors.add(repr(cursor))
+                page = await peer.request(self.method, {"cursor": cursor})
+
+    async def _after_empty_cursor(self, peer: Peer) -> Json:
+        """A cursor is opaque, so "" is one. Servers that mean the end by it refuse it, or start again."""
+        try:
+            page = await peer.request(self.method, {"cursor": ""})
+        except RpcError:
+            return {}
+        known = {str(as_object(entry).get(self.identifier)) for entry in self.entries}
+        names = {str(as_object(entry).get(self.identifier)) for entry in as_list(page.get(self.key))}
+        return page if names - known or (not names and page.get("nextCursor")) else {}
 
     async def read_if_possible(self, peer: Peer) -> None:
         try:

@@ -25,11 +25,11 @@ class SseTransport(PostingTransport):
     async def _post(self, message: Json, body: bytes, request_id: int | None) -> None:
         headers = {"Content-Type": "application/json"}
         async with self._remote.exchange("POST", headers, body, self._endpoint.result()) as response:
-            await self._remote.error_body(response)  # Reading "Accepted" frees the connection for the next post.
+            text = await self._remote.error_body(response)  # Reading "Accepted" frees the connection for reuse.
             if response.status_code in (404, 410) and self.revision:
                 raise SessionExpiredError(self._remote.name)
             if not response.is_success:
-                raise self._remote.refusal(response)
+                raise self._remote.refusal(response, text)
 
     async def _listen(self) -> None:
         try:
@@ -45,7 +45,7 @@ class SseTransport(PostingTransport):
     async def _read_stream(self) -> None:
         async with self._remote.exchange("GET", {"Accept": "text/event-stream"}) as response:
             if not response.is_success:
-                raise self._remote.refusal(response)
+                raise self._remote.refusal(response, await self._remote.error_body(response))
             if not is_event_stream(response):
                 raise RefusedError(f"{self._remote.name} sent no event stream. Check its url.", response.status_code)
             events = Events()

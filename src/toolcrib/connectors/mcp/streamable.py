@@ -68,7 +68,7 @@ class StreamableTransport(PostingTransport):
         events = Events()
         try:
             async with self._remote.exchange("POST", _POST_HEADERS | self._headers(message), body) as response:
-                await self._check(response)
+                await self._check(response, request_id)
                 if message.get("method") == "initialize":
                     self._session_id = response.headers.get("mcp-session-id")
                 await self._read(response, events, request_id)
@@ -82,20 +82,21 @@ class StreamableTransport(PostingTransport):
         if request_id is not None:
             await self._resume(events, request_id)
 
-    async def _check(self, response: httpx2.Response) -> None:
+    async def _check(self, response: httpx2.Response, request_id: int | None = None) -> None:
         if response.is_success:
             return
         status, text = response.status_code, await self._remote.error_body(response)
-        error = next((RpcError(one["error"]) for one in split_messages(text)[0] if "error" in one), None)
+        reply = next((one for one in split_messages(text)[0] if "error" in one), {})
+        error = RpcError(reply["error"]) if reply else None
         # The protocol says 404 for an unknown session. Servers built on the TypeScript SDK's examples say 400.
         about_session = status == 400 and "session" in text.lower() and not (error and error.code == INVALID_PARAMS)
         if "mcp-session-id" in response.request.headers and (status in (404, 410) or about_session):
             raise SessionExpiredError(self._remote.name)
-        if error and status in (400, 404):
+        # An error that names the request is the server's answer to it. Under a 5xx, it may still have acted.
+        answers = self.revision and status < 500 and request_id is not None and reply.get("id") == request_id
+        if error and (status in (400, 404) or answers):
             raise error
-        if error:
-            self._output.add(f"[HTTP {status}] {error.message}\n".encode("utf-8", "replace"))
-        raise self._remote.refusal(response)
+        raise self._remote.refusal(response, text)
 
     async def _read(self, response: httpx2.Response, events: Events, request_id: int | None) -> None:
         if not is_event_stream(response):
