@@ -7,10 +7,12 @@ import argparse
 import json
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from toolcrib.listing import ToolSpec
 from toolcrib.policy import classify
+from toolcrib.policy.packs import shipped_packs
 
 MOST_WRITES_CALLED_READ = {"hidden": 0.003, "shown": 0.002}
 FEWEST_READS_RECOGNISED = {"hidden": 0.90, "shown": 0.96}
@@ -31,8 +33,14 @@ def catalogs(data, annotations):
 
 def measure(data, annotations):
     servers = catalogs(data, annotations)
+    # An unproved pack makes a paired write ask all the same, which says nothing of the pairing.
+    packs = [replace(pack, writes=None) for pack in shipped_packs()]
     started = time.process_time()
-    verdicts = {(server, name): found for server, specs in servers.items() for name, found in classify(specs).items()}
+    verdicts = {
+        (server, name): found
+        for server, specs in servers.items()
+        for name, found in classify(specs, packs=packs).items()
+    }
     seconds = time.process_time() - started
 
     labels = {
@@ -60,7 +68,7 @@ def measure(data, annotations):
         "readsMissed": listed(tool for tool in reads if verdicts[tool].safety != "read"),
         "notPaired": listed(tool for tool in restorable if tool not in paired),
         "wronglyPaired": listed(tool for tool in undoable if tool not in paired and tool not in by_rule),
-        "otherShippedRules": listed(by_rule),
+        "undoableByPack": listed(by_rule),
     }
 
 

@@ -131,7 +131,9 @@ def test_a_server_named_on_the_command_line_gets_a_telling_name_and_the_users_ru
 
 def test_the_manual_has_every_key_and_its_examples_load(tmp_path):
     page = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
-    models = [value for value in vars(model).values() if hasattr(value, "__dataclass_fields__")]
+    models = [
+        value for value in vars(model).values() if hasattr(value, "__dataclass_fields__") and value is not model.Pack
+    ]
     internal = {
         "name",
         "directory",
@@ -142,6 +144,7 @@ def test_the_manual_has_every_key_and_its_examples_load(tmp_path):
         "error",
         "secrets",
         "identity_secrets",
+        "packs",
         "pattern",
         "rules",
     }
