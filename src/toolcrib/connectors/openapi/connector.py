@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+from functools import lru_cache
 
 import httpx2
 
@@ -17,6 +18,7 @@ from toolcrib.connectors.openapi.transport import Reply, Transport
 from toolcrib.connectors.web import origin, web_url
 from toolcrib.errors import ConnectorError, InputError, InvalidArgumentsError, OutcomeUnknownError
 from toolcrib.listing import Json, Listing
+from toolcrib.redaction import Secrets
 from toolcrib.text import decode, shorten
 
 MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
@@ -34,6 +36,7 @@ class OpenApiConnector(Connector):
         self._transport = Transport(config.environment)
         self._tokens = Tokens(config.environment)
         self._api: Api | None = None
+        self._known = lru_cache(8)(Secrets)
 
     @property
     def connected(self) -> bool:
@@ -69,7 +72,7 @@ class OpenApiConnector(Connector):
             if wait is None or (waited := waited + wait) > MAX_WAIT_SECONDS:
                 break
             await asyncio.sleep(wait)
-        return replies.result(operation.method, reply, is_read=context.is_read, secrets=secrets)
+        return replies.result(operation.method, reply, is_read=context.is_read, secrets=self._known(frozenset(secrets)))
 
     async def close(self) -> None:
         self._api = None

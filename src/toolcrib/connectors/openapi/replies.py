@@ -4,15 +4,15 @@ import base64
 import contextlib
 import email.utils
 import time
-from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from toolcrib.connectors.openapi import styles
 from toolcrib.connectors.openapi.model import essence, is_json, is_text
 from toolcrib.connectors.openapi.parsing import loads
 from toolcrib.connectors.openapi.transport import Reply
 from toolcrib.listing import Json
+from toolcrib.redaction import Secrets
+from toolcrib.results import HTTP_REPLY
 from toolcrib.text import shorten
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
@@ -20,19 +20,26 @@ _MAX_ERROR_CHARS = 8_000
 _TOO_LARGE = f"The reply is larger than {MAX_REPLY_BYTES >> 20} MB."
 
 
-def result(method: str, reply: Reply, *, is_read: bool, secrets: Iterable[str]) -> Json:
-    location = reply.headers.get("location")
+def result(method: str, reply: Reply, *, is_read: bool, secrets: Secrets) -> Json:
+    """Servers echo credentials in their errors, and in the addresses that their headers give."""
+    headers = {name: secrets.scrub(value) for name, value in reply.headers.items() if name != "set-cookie"}
+    http = {"status": reply.status, "headers": headers}
+    return {**_result(method, reply, headers, is_read, secrets), "_meta": {HTTP_REPLY: http}}
+
+
+def _result(method: str, reply: Reply, headers: dict[str, str], is_read: bool, secrets: Secrets) -> Json:
+    location = headers.get("location")
     if reply.status in (302, 303) and location and method not in ("GET", "HEAD"):
         # The usual answer to a write that worked.
-        return _success({"status": reply.status, "location": _masked(location, secrets)})
+        return _success({"status": reply.status, "location": location})
     if not 200 <= reply.status < 300:
-        return _failure(reply, list(secrets))
+        return _failure(reply, secrets)
     if reply.content is None:
         if is_read:
             return {"content": [{"type": "text", "text": f"{_TOO_LARGE} Ask for less."}], "isError": True}
         return _success({"status": reply.status, "omitted": _TOO_LARGE})
     if method == "HEAD":
-        return _success({name: value for name, value in reply.headers.items() if name != "set-cookie"})
+        return _success(headers)
     kind = essence(reply.headers.get("content-type", ""))
     if reply.content and kind.startswith(("image/", "audio/")) and not is_text(kind):
         data = base64.b64encode(reply.content).decode()
@@ -74,28 +81,17 @@ def _success(value: Any) -> Json:
     return {"content": [], "structuredContent": value}
 
 
-def _failure(reply: Reply, secrets: list[str]) -> Json:
+def _failure(reply: Reply, secrets: Secrets) -> Json:
     value = _TOO_LARGE if reply.content is None else value_of(reply)
     whole = "" if value is None else styles.plain(value)
-    shown = shorten(_masked(whole, secrets), _MAX_ERROR_CHARS)
+    shown = shorten(secrets.scrub(whole), _MAX_ERROR_CHARS)
     text = f"HTTP {reply.status} {reply.reason}".strip()
     if location := reply.headers.get("location"):
         text += f" (to {location}, which was not followed)"
     if wait := reply.headers.get("retry-after"):
         text += f" (Retry-After: {wait})"
     return {
-        "content": [{"type": "text", "text": _masked(text, secrets) + (f": {shown}" if shown else "")}],
+        "content": [{"type": "text", "text": secrets.scrub(text) + (f": {shown}" if shown else "")}],
         "structuredContent": {"status": reply.status, "body": value if shown == whole else shown},
         "isError": True,
     }
-
-
-def _masked(text: str, secrets: Iterable[str]) -> str:
-    """Servers echo credentials in their errors, in the forms that we made of them too."""
-    forms = {
-        form for each in secrets for form in (each, quote(each, safe=""), quote_plus(each), styles.compact(each)[1:-1])
-    }
-    for form in sorted(forms, key=len, reverse=True):
-        if len(form) >= 6:  # Masking anything shorter would garble the message.
-            text = text.replace(form, "[secret]")
-    return text
