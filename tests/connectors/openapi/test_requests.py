@@ -5,8 +5,9 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.support.openapi import content, document, one
+from tests.support.openapi import content, document, one, ref
 from toolcrib.errors import InvalidArgumentsError
+from toolcrib.gateway.calls.arguments import Checker
 
 pytestmark = pytest.mark.anyio
 
@@ -148,7 +149,7 @@ ROUTES = {**one(path="/notes/{id}"), "/notes/{id}/keys": {"get": {}}, "/notes/pu
 
 @pytest.mark.parametrize(
     "value",
-    ["", None, ".", "..", "../admin", "a/../b", "..\\b", "%2e%2e", "%252e%252e%252f", "..;x", "/a", "1/keys", "purge"],
+    ["", None, ".", "..", "../admin", "a/../b", "..\\b", "%2e%2e", "%252e%252e%252f", "..;x", "1/keys", "purge"],
 )
 async def test_an_argument_that_would_change_the_route_is_refused(connect, server, value):
     api = await connect(document(ROUTES), paths=("/notes/{id}",))
@@ -170,3 +171,79 @@ async def test_headers_that_steer_a_request_are_not_arguments(connect):
     paths = one(parameters=[{"name": name, "in": "header"} for name in names])
     api = await connect(document(paths), headers={"x-tenant": "ours"})
     assert list(api.tools["op"].input_schema["properties"]) == ["X-Trace"]
+
+
+PNG = {"type": "string", "contentMediaType": "image/png"}
+SCAN = {"base64": "iVBORw==", "filename": "scan.bin"}
+
+
+async def sent_through_the_check(api, server, arguments):
+    await api.call(Checker("api.op", api.tools["op"].input_schema).check(arguments))
+    return server.requests[-1]
+
+
+@pytest.mark.parametrize(
+    ("part", "encoding", "given", "media_type"),
+    [
+        (PNG, {}, SCAN, "image/png"),
+        (ref("Picture"), {}, SCAN, "image/png"),
+        ({"anyOf": [PNG, {"type": "null"}]}, {}, SCAN, "image/png"),
+        ({"type": "array", "items": PNG}, {}, [SCAN], "image/png"),
+        ({"type": "string"}, {"contentType": "image/gif"}, SCAN, "image/gif"),
+        ({}, {}, SCAN, "application/octet-stream"),
+        ({"description": "A scan."}, {}, SCAN, "application/octet-stream"),
+        ({"type": "array", "items": {}}, {}, [SCAN], "application/octet-stream"),
+    ],
+)
+async def test_each_way_that_3_1_marks_a_file_part(connect, server, part, encoding, given, media_type):
+    others = {"note": {"description": "Untyped."}, "old": PNG | {"contentEncoding": "base64"}}
+    body = content({"allOf": [ref("Upload")]}, "multipart/form-data", encoding={"doc": encoding})
+    components = {"schemas": {"Upload": {"properties": {"doc": part, **others}}, "Picture": PNG}}
+    api = await connect(document(one("post", requestBody=body), openapi="3.1.0", components=components))
+    request = await sent_through_the_check(api, server, {"body": {"doc": given, "note": "hi", "old": "iVBORw=="}})
+    assert f'filename="scan.bin"\r\nContent-Type: {media_type}\r\n\r\n'.encode() + b"\x89PNG" in request.body
+    assert b'name="note"\r\n\r\nhi' in request.body
+    assert b'name="old"\r\n\r\niVBORw==' in request.body
+
+
+@pytest.mark.parametrize(("body", "kind"), [({"name": "x"}, "merge-patch"), ([{"op": "remove"}], "json-patch")])
+async def test_a_patch_is_sent_as_the_kind_that_it_is(connect, server, body, kind):
+    kinds = {"json-patch": "array", "strategic-merge-patch": "object", "merge-patch": "object"}
+    offered = {f"application/{name}+json": {"schema": {"type": each}} for name, each in kinds.items()}
+    api = await connect(document(one("patch", requestBody={"content": offered})))
+    request = await sent_through_the_check(api, server, {"body": body})
+    assert request.headers["content-type"] == f"application/{kind}+json"
+
+
+NEEDS_BOTH = {"required": ["id", "name"]}
+MARKS_ID = {"properties": {"id": {"readOnly": True}}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"allOf": [ref("Marks"), NEEDS_BOTH]},
+        {"allOf": [ref("Needs"), MARKS_ID]},
+        {"allOf": [{"allOf": [ref("Marks")]}, {"allOf": [ref("Needs")]}]},
+        {"properties": {"id": {"allOf": [ref("Id")]}}, **NEEDS_BOTH},
+        {**MARKS_ID, "oneOf": [ref("Needs")]},
+    ],
+)
+async def test_a_read_only_field_is_not_demanded_however_the_schema_is_put_together(connect, schema):
+    components = {"schemas": {"Marks": MARKS_ID, "Needs": NEEDS_BOTH, "Id": {"readOnly": True}}}
+    body = content({"properties": {"thing": schema, "other": ref("Needs")}})
+    api = await connect(document(one("post", requestBody=body), components=components))
+    checker = Checker("api.op", api.tools["op"].input_schema)
+    assert checker.check({"body": {"thing": {"name": "x"}}})
+    with pytest.raises(InvalidArgumentsError) as caught:
+        checker.check({"body": {"thing": {}, "other": {"name": "x"}}})
+    assert caught.value.details["paths"] == ["body.thing.name", "body.other.id"]
+
+
+async def test_an_address_goes_in_one_segment_but_slashes_hide_no_other_route(connect, server):
+    api = await connect(document(one(path="/links/{url}") | {"/links/all": {"get": {}}}))
+    await api.call({"url": "https://example.com/a/"})
+    for value in ("all/", "//all", "//"):
+        with pytest.raises(InvalidArgumentsError):
+            await api.call({"url": value})
+    assert server.targets == ["/links/https%3A%2F%2Fexample.com%2Fa%2F"]

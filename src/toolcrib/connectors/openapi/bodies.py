@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolcrib.connectors.openapi import styles
-from toolcrib.connectors.openapi.model import FORM, MULTIPART, Body, Style, essence, is_json
+from toolcrib.connectors.openapi.model import FORM, MULTIPART, Body, FileField, Style, essence, is_json
+from toolcrib.connectors.openapi.schemas import FILE
 from toolcrib.errors import InvalidArgumentsError
 
 _OCTETS = "application/octet-stream"
@@ -17,8 +18,9 @@ def encode(body: Body, value: Any) -> tuple[str, bytes]:
     """The content type and the bytes."""
     kind = essence(body.media_type)
     if is_json(kind):
+        media_type = body.list_type if body.list_type and isinstance(value, list) else body.media_type
         # A lone surrogate has no UTF-8 form, and this spells it as the escape that JSON has for it.
-        return body.media_type, styles.compact(value).encode(errors="backslashreplace")
+        return media_type, styles.compact(value).encode(errors="backslashreplace")
     if kind not in (FORM, MULTIPART):
         return body.media_type, _content(value, "body")
     if not isinstance(value, dict):
@@ -41,7 +43,8 @@ def _parts(body: Body, name: str, value: Any) -> Iterator[bytes]:
     declared = body.content_types.get(name, "")
     declared = "" if "*" in declared else declared
     items = value if isinstance(value, list) else [value]
-    if name in body.files:
+    if (field := body.files.get(name)) and all(_is_file(item, field) for item in items):
+        declared = declared or ("" if "*" in field.media_type else field.media_type)
         for item in items:
             notes = item if isinstance(item, dict) else {}
             content_type = notes.get("contentType") or declared or _OCTETS
@@ -55,6 +58,12 @@ def _parts(body: Body, name: str, value: Any) -> Iterator[bytes]:
         for item in items:
             nested = isinstance(item, dict | list)
             yield _part(name, styles.plain(item).encode(), declared or ("application/json" if nested else ""))
+
+
+def _is_file(value: Any, field: FileField) -> bool:
+    if isinstance(value, dict) and value.keys() <= FILE["properties"].keys():
+        return field.text_is_file or "base64" in value or value.keys() >= {"text", "filename"}
+    return field.text_is_file and isinstance(value, str)
 
 
 def _part(name: str, content: bytes, content_type: str, filename: str | None = None) -> bytes:

@@ -7,6 +7,8 @@ from toolcrib.listing import ToolSpec
 
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
+JSON_PATCH = "application/json-patch+json"
+MERGE_PATCH = "application/merge-patch+json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +29,22 @@ class Parameter:
 
 
 @dataclass(frozen=True, slots=True)
+class FileField:
+    """A field of a multipart body that takes files."""
+
+    media_type: str = ""
+    text_is_file: bool = True
+    """Whether a bare string is a file's text. Otherwise it is sent as an ordinary field."""
+
+
+@dataclass(frozen=True, slots=True)
 class Body:
     media_type: str
-    files: frozenset[str] = frozenset()
-    """The fields of a multipart body that hold files."""
+    files: Mapping[str, FileField] = field(default_factory=dict)
     styles: Mapping[str, Style] = field(default_factory=dict)
     content_types: Mapping[str, str] = field(default_factory=dict)
+    list_type: str | None = None
+    """The media type for an array, where a patch may be a list of steps or an object to merge."""
 
 
 @dataclass(frozen=True, slots=True)

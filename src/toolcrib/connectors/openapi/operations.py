@@ -1,14 +1,16 @@
 """From one operation of a document to a tool."""
 
 from collections.abc import Callable
-from typing import Any
 
 from toolcrib.connectors.openapi import routes, swagger
 from toolcrib.connectors.openapi.document import Document, Unusable, list_of, object_of, text_of
 from toolcrib.connectors.openapi.model import (
     FORM,
+    JSON_PATCH,
+    MERGE_PATCH,
     MULTIPART,
     Body,
+    FileField,
     Operation,
     Parameter,
     Style,
@@ -16,6 +18,7 @@ from toolcrib.connectors.openapi.model import (
     is_json,
     is_text,
 )
+from toolcrib.connectors.openapi.multipart import file_fields
 from toolcrib.connectors.openapi.schemas import FILE, Schemas
 from toolcrib.connectors.openapi.security import Security
 from toolcrib.listing import Json, ToolSpec
@@ -117,25 +120,25 @@ class Converter:
             media_type = "application/octet-stream" if is_file else "application/json"
         body = Body(media_type)
         if essence(media_type) in (FORM, MULTIPART):
-            body = self._form(media_type, media, schema)
+            body, schema = self._form(media_type, media, schema)
+        elif essence(media_type).endswith("merge-patch+json"):
+            steps = next((each for each in content if essence(each) == JSON_PATCH), None)
+            body = Body(media_type, list_type=steps)
+            listed = self._inputs.convert(object_of(content, steps or "").get("schema"))
+            if listed.get("type") == "array" and listed != schema:
+                schema = {"anyOf": [schema, listed]}
         elif not is_json(media_type):
             schema = {"type": "string", "description": f"As {media_type}."} if is_text(media_type) else FILE
         return body, schema | _notes(request), request.get("required") is True
 
-    def _form(self, media_type: str, media: Json, schema: Json) -> Body:
+    def _form(self, media_type: str, media: Json, schema: Json) -> tuple[Body, Json]:
         encodings = {name: each for name, each in object_of(media, "encoding").items() if isinstance(each, dict)}
-        return Body(
-            media_type,
-            frozenset(name for name, each in self._inputs.properties(schema).items() if self._holds_files(each)),
-            {name: _style(each, "form") for name, each in encodings.items() if each.keys() & {"style", "explode"}},
-            {name: text_of(each, "contentType").partition(",")[0] for name, each in encodings.items()},
-        )
-
-    def _holds_files(self, schema: Any, depth: int = 0) -> bool:
-        if not isinstance(schema, dict) or depth > 3:
-            return False
-        parts = [schema.get("items"), *self._inputs.parts(schema)]
-        return schema.get("format") == "binary" or any(self._holds_files(part, depth + 1) for part in parts)
+        styles = {name: _style(each, "form") for name, each in encodings.items() if each.keys() & {"style", "explode"}}
+        content_types = {name: text_of(each, "contentType").partition(",")[0] for name, each in encodings.items()}
+        files: dict[str, FileField] = {}
+        if essence(media_type) == MULTIPART:
+            files, schema = file_fields(self._inputs, schema, content_types, self._document.version)
+        return Body(media_type, files, styles, content_types), schema
 
     def _output(self, name: str, method: str, operation: Json) -> tuple[str, Json]:
         """The Accept header, and the output schema if every successful response has one."""
@@ -171,7 +174,8 @@ class Converter:
 
 def _preference(media_type: str) -> int:
     kind = essence(media_type)
-    ranks = (kind == "application/json", is_json(kind), kind == FORM, kind == MULTIPART, is_text(kind), True)
+    json_ranks = (kind == "application/json", kind == MERGE_PATCH, is_json(kind) and kind != JSON_PATCH, is_json(kind))
+    ranks = (*json_ranks, kind == FORM, kind == MULTIPART, is_text(kind), True)
     return ranks.index(True)
 
 

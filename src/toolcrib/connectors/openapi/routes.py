@@ -33,18 +33,17 @@ class Routes:
 
     def fill(self, method: str, template: str, values: Mapping[str, str]) -> str:
         """Put encoded values in a template, unless the server could take the result for another route."""
-        pieces = VARIABLE.split(template)
-        path = "".join(
-            values[piece] if position % 2 else quote(piece, safe="/%!$&'()*+,;=:@")
-            for position, piece in enumerate(pieces)
-        )
+        path = _filled(template, values)
         for name, value in values.items():
-            if "" in unquote(value).split("/"):
-                raise InvalidArgumentsError(f"{name} goes in the path, so no part of it can be empty.", paths=[name])
+            if not unquote(value).strip("/"):
+                raise InvalidArgumentsError(f"{name} goes in the path, so it cannot be empty.", paths=[name])
         names = ", ".join(values)
         if climbs(path):
             raise InvalidArgumentsError(f"A path cannot hold . or .. as a part. Check {names}.", paths=list(values))
-        if values and (other := self._rival(method, template, unquote(path))):
+        # Some servers that decode %2F go on to drop the empty parts.
+        merged = {name: "/".join(filter(None, unquote(value).split("/"))) for name, value in values.items()}
+        readings = dict.fromkeys([unquote(path), unquote(_filled(template, merged))] if values else ())
+        if other := next(filter(None, (self._rival(method, template, each) for each in readings)), None):
             raise InvalidArgumentsError(
                 f"With that value of {names}, the request would go to {method} {other}. Use that operation's own tool.",
                 paths=list(values),
@@ -59,6 +58,13 @@ class Routes:
             if (grew or len(VARIABLE.sub("", other)) > fixed) and all(map(_fits, other.split("/"), decoded.split("/"))):
                 return other
         return None
+
+
+def _filled(template: str, values: Mapping[str, str]) -> str:
+    return "".join(
+        values[piece] if position % 2 else quote(piece, safe="/%!$&'()*+,;=:@")
+        for position, piece in enumerate(VARIABLE.split(template))
+    )
 
 
 def _fits(template: str, segment: str) -> bool:

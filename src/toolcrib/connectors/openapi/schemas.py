@@ -1,6 +1,8 @@
 """From OpenAPI's dialects to self-contained JSON Schema 2020-12."""
 
+import itertools
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,6 +10,8 @@ from toolcrib.connectors.openapi.document import Document, Unusable, list_of, ob
 from toolcrib.listing import Json
 
 _MAX_DEPTH = 64
+_MAX_PARTS = 256
+_IN_PLACE = ("allOf", "anyOf", "oneOf")
 _DEFS = "#/$defs/"
 _NUMBER = (int, float)
 _ANNOTATIONS: dict[str, Any] = {
@@ -47,6 +51,8 @@ FILE: Json = {
 @dataclass(slots=True)
 class _Definition:
     reference: str
+    spared: frozenset[str]
+    """Properties that it requires, and that the schema which takes it in marks as one-way."""
     schema: Any = None
     uses: tuple[str, ...] = ()
     fault: str | None = None
@@ -58,7 +64,7 @@ class Schemas:
     def __init__(self, document: Document, direction: Literal["request", "response"]) -> None:
         self._document = document
         self._for_request = direction == "request"
-        self._names: dict[tuple[str, ...], str] = {}
+        self._names: dict[tuple[tuple[str, ...], frozenset[str]], str] = {}
         self._definitions: dict[str, _Definition] = {}
 
     def convert(self, node: Any) -> Json:
@@ -93,6 +99,24 @@ class Schemas:
                 parts.extend(self.parts(part))
         return found
 
+    def with_properties(self, schema: Json, replaced: Json) -> Json:
+        """A converted schema with some properties replaced. The definitions that declare them are written out."""
+        written = itertools.count()
+
+        def rewritten(part: Any) -> Any:
+            if not isinstance(part, dict) or replaced.keys().isdisjoint(self.properties(part)):
+                return part
+            if next(written) > _MAX_DEPTH:  # The schema takes itself in.
+                return part
+            copy = {key: value for key, value in part.items() if key != "$ref"}
+            if "$ref" in part:
+                copy["allOf"] = [self.parts(part)[0], *list_of(part, "allOf")]
+            if "properties" in part:
+                copy["properties"] = {name: replaced.get(name, each) for name, each in part["properties"].items()}
+            return copy | {key: list(map(rewritten, copy[key])) for key in _IN_PLACE if key in copy}
+
+        return _as_object(rewritten(schema))
+
     def parts(self, schema: Json) -> list[Any]:
         target = [self._definition(schema["$ref"].removeprefix(_DEFS)).schema] if "$ref" in schema else []
         return [*target, *list_of(schema, "allOf"), *list_of(schema, "anyOf")]
@@ -101,7 +125,7 @@ class Schemas:
         definition = self._definitions[name]
         if definition.schema is None and definition.fault is None:
             try:
-                definition.schema = self._convert(self._document.at(definition.reference), 0)
+                definition.schema = self._convert(self._document.at(definition.reference), 0, definition.spared)
                 definition.uses = tuple(_uses(definition.schema))
             except Unusable as error:
                 definition.fault = str(error)
@@ -109,18 +133,20 @@ class Schemas:
             raise Unusable(definition.fault)
         return definition
 
-    def _name(self, reference: Any) -> str:
-        self._document.at(reference)
+    def _name(self, reference: Any, spared: frozenset[str]) -> str:
+        target = self._document.at(reference)
+        if spared:
+            spared = (spared & self._all_required(target)) - self._one_way(target)
         pointer = tuple(steps(reference))
-        if pointer not in self._names:
+        if (pointer, spared) not in self._names:
             name = re.sub(r"[^A-Za-z0-9_.-]", "_", pointer[-1]) or "Schema"
             while name in self._definitions:
                 name += f"_{len(self._definitions)}"
-            self._names[pointer] = name
-            self._definitions[name] = _Definition(reference)
-        return self._names[pointer]
+            self._names[pointer, spared] = name
+            self._definitions[name] = _Definition(reference, spared)
+        return self._names[pointer, spared]
 
-    def _convert(self, node: Any, depth: int) -> Json | bool:
+    def _convert(self, node: Any, depth: int, spared: frozenset[str] = frozenset()) -> Json | bool:
         if isinstance(node, bool):
             return node
         if not isinstance(node, dict | None):
@@ -132,20 +158,24 @@ class Schemas:
             raise Unusable("$dynamicRef is not supported")
         if "$ref" in node and self._document.version < "3.1":  # There, keywords beside a reference do not count.
             node = {key: node[key] for key in ("$ref", "nullable", "x-nullable", *_ANNOTATIONS) if key in node}
-        schema = self._keywords(node, depth)
+        schema = self._keywords(node, depth, spared)
         if self._for_request and _is_file(node):
-            schema = FILE | {"description": f"{schema.get('description', '')} {FILE['description']}".strip()}
+            schema = as_file(schema)
         return _nullable(schema) if node.get("nullable") is True or node.get("x-nullable") is True else schema
 
-    def _keywords(self, node: Json, depth: int) -> Json:
+    def _keywords(self, node: Json, depth: int, spared: frozenset[str]) -> Json:
+        if node.keys() & {"required", "properties", "allOf"}:
+            spared |= self._one_way(node)
         schema: Json = {}
         for key, value in node.items():
             if key == "$ref":
-                schema[key] = _DEFS + self._name(value)
+                schema[key] = _DEFS + self._name(value, spared)
             elif key == "type" and (kinds := _types(value)):
                 schema[key] = kinds[0] if len(kinds) == 1 else kinds
-            elif key == "required" and (required := self._required(node)):
+            elif key == "required" and (required := _required(node, spared)):
                 schema[key] = required
+            elif key in _IN_PLACE and isinstance(value, list) and value:
+                schema[key] = [self._convert(each, depth + 1, spared) for each in value]
             elif key in _COPIED and isinstance(value, _COPIED[key]):
                 schema[key] = value
             elif key in _ONE and isinstance(value, dict | bool):
@@ -162,21 +192,42 @@ class Schemas:
             schema["anyOf"] = schema.pop("oneOf")
         return schema
 
-    def _required(self, node: Json) -> list[str]:
-        """Without the properties that travel only in the other direction."""
+    def _one_way(self, node: Json) -> frozenset[str]:
+        """The properties that a schema or its parts require, but that travel only in the other direction."""
         flag = "readOnly" if self._for_request else "writeOnly"
-        owners = [node, *(self._peek(part) for part in list_of(node, "allOf"))]
-        return [
+        owners = [object_of(part, "properties") for part in self._made_of(node, ("allOf",))]
+        return frozenset(
             name
-            for name in dict.fromkeys(each for each in list_of(node, "required") if isinstance(each, str))
-            if not any(self._peek(object_of(owner, "properties").get(name)).get(flag) is True for owner in owners)
-        ]
+            for name in self._all_required(node)
+            for owner in owners
+            if name in owner and any(part.get(flag) is True for part in self._made_of(owner[name], ("allOf",)))
+        )
 
-    def _peek(self, node: Any) -> Json:
-        try:
-            return self._document.follow(node, "a schema")
-        except Unusable:
-            return {}
+    def _all_required(self, node: Json) -> set[str]:
+        parts = self._made_of(node, _IN_PLACE)
+        return {name for part in parts for name in list_of(part, "required") if isinstance(name, str)}
+
+    def _made_of(self, node: Any, keywords: tuple[str, ...]) -> list[Json]:
+        """A schema of the document, and those that it takes in by reference or under `keywords`."""
+        found: dict[int, Json] = {}
+        waiting = [node]
+        for part in waiting:
+            if isinstance(part, dict) and id(part) not in found and len(found) < _MAX_PARTS:
+                found[id(part)] = part
+                waiting += [each for keyword in keywords for each in list_of(part, keyword)]
+                if "$ref" in part:
+                    with suppress(Unusable):
+                        waiting.append(self._document.at(part["$ref"]))
+        return list(found.values())
+
+
+def as_file(schema: Json, form: Json = FILE) -> Json:
+    return form | {"description": f"{schema.get('description', '')} {FILE['description']}".strip()}
+
+
+def _required(node: Json, spared: frozenset[str]) -> list[str]:
+    names = dict.fromkeys(name for name in list_of(node, "required") if isinstance(name, str))
+    return [name for name in names if name not in spared]
 
 
 def _uses(schema: Any) -> list[str]:
