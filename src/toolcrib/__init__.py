@@ -47,9 +47,8 @@ if TYPE_CHECKING:
         ToolTimeoutError,
         UnknownTargetError,
     )
-    from toolcrib.gateway.library import Gateway, Scan, open, scan
-    from toolcrib.gateway.runs.execute_tool import ExecuteTool
-    from toolcrib.gateway.runs.outcome import Outcome
+    from toolcrib.gateway import ExecuteTool, Outcome
+    from toolcrib.library import Gateway, Scan, open, scan
 
 __all__ = [
     "ApprovalRequired",
@@ -96,7 +95,7 @@ __all__ = [
 ]
 
 # Those that need no third-party package come first.
-_MODULES = ("errors", "catalog", "config.model", "connectors.functions", "gateway.library")
+_MODULES = ("errors", "catalog", "config.model", "connectors.functions", "library")
 
 
 def __getattr__(name: str) -> Any:

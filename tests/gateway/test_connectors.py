@@ -10,7 +10,6 @@ import pytest
 import toolcrib
 from tests.support import cli, cli_json, mock_server
 from tests.support.desk import connector_toml, eventually
-from toolcrib.gateway.upstreams import scanning
 
 pytestmark = pytest.mark.anyio
 
@@ -248,6 +247,6 @@ async def test_a_malformed_tool_is_named_and_never_runs_unasked_and_its_siblings
     async with toolcrib.open(config) as gateway:
         odd = await gateway.execute("await m.get_odd()")
         assert (await gateway.execute("await m.get_count()")).result == "1"
-        [problem] = scanning.report(gateway._hub, gateway._hub.fleet.view(None))["connectors"][0]["problems"]
+        [problem] = gateway._front.scan(gateway._front.view)["connectors"][0]["problems"]
     assert (problem["name"], "schema" in problem["reason"].lower()) == ("get_odd", True)
     assert odd.status != "completed"

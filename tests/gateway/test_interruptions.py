@@ -65,7 +65,7 @@ async def test_an_undo_that_is_cancelled_at_its_start_can_be_tried_again(gateway
     around_write(claims_an_undo, cancel_after)
     with anyio.CancelScope() as scope:
         await gateway.undo(changed.run_id)
-    await eventually(lambda: not gateway._hub.runs)
+    await eventually(lambda: not gateway._front.hub.runs)
     assert ((await gateway.undo(changed.run_id))["notUndone"], desk.tickets[1]["status"]) == ([], "open")
 
 
@@ -90,7 +90,7 @@ async def test_an_inverse_whose_reply_was_lost_is_sent_again_only_by_force(confi
         reports = [await gateway.undo(charged.run_id) for _ in range(2)]
         assert [report["notUndone"][0]["code"] for report in reports] == ["outcome_unknown"] * 2
         assert [name for name, _ in mock_server.calls(tmp_path / "log")] == ["charge_card", "refund_card"]
-        await gateway._hub.fleet.links["pay"].refresh()
+        await gateway._front.links["pay"].refresh()
         await gateway.undo(charged.run_id, force=True)
     assert len(mock_server.calls(tmp_path / "log")) == 3
 

@@ -6,9 +6,6 @@ import toolcrib
 from tests.support import cli, cli_json, mock_server
 from tests.support.desk import connector_toml
 from tests.support.gateway_client import CALLERS, wire
-from toolcrib.gateway import history
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.runs import runner as runs
 from toolcrib.store.queries import Filter
 from toolcrib.testing import FakeConnector
 
@@ -29,7 +26,7 @@ async def test_the_log_masks_arguments_named_like_credentials_and_an_approval_sh
         assert (await gateway.approvals())[0]["arguments"] == given
         await gateway.approve(paused.run_id)
         await gateway.resume(paused.run_id)
-        listed = await history.recent(gateway._hub, CALLERS["operator"], Filter(), details=True)
+        listed = await gateway._front.acting_as(CALLERS["operator"]).recent_runs(Filter(), details=True)
     shown = cli("log", paused.run_id).stdout + str(listed)
     assert site.calls == [("set_login", given)]
     assert [each for each in ("hunter-two", "918273", "ada", "p2") if each in shown] == ["ada", "p2"]
@@ -74,12 +71,14 @@ def test_a_standing_approval_holds_where_a_password_is_also_a_plain_word(configu
 async def test_what_a_hidden_reader_saw_is_shown_to_reviewers_and_not_to_the_agent(configure, desk):
     config = configure('[tools."desk.get_ticket"]\nhidden = true')
     async with toolcrib.open(config, connectors=[desk]) as gateway:
-        hub, script = gateway._hub, 'await desk.update_ticket(id=1, title="New")\nawait desk.delete_ticket(id=2)'
-        run_id = (await runs.execute(hub, CALLERS["ann"], script)).whole["runId"]
-        own = str([await history.one_run(hub, CALLERS["ann"], run_id), await approvals.pending(hub, CALLERS["ann"])])
+        front, script = gateway._front, 'await desk.update_ticket(id=1, title="New")\nawait desk.delete_ticket(id=2)'
+        run_id = (await front.acting_as(CALLERS["ann"]).execute(script)).whole["runId"]
+        own = str(
+            [await front.acting_as(CALLERS["ann"]).one_run(run_id), await front.acting_as(CALLERS["ann"]).pending()]
+        )
         assert "Ticket" not in own
-        assert "Ticket 2" in str(await approvals.pending(hub, CALLERS["reviewer"]))
-        assert "Ticket 1" in str(await history.one_run(hub, CALLERS["operator"], run_id))
+        assert "Ticket 2" in str(await front.acting_as(CALLERS["reviewer"]).pending())
+        assert "Ticket 1" in str(await front.acting_as(CALLERS["operator"]).one_run(run_id))
 
 
 async def test_an_agent_under_a_profile_cannot_read_a_run_of_another_profile(configure, desk):

@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolcrib.gateway.runs.sizes import compact, cut
+from toolcrib.gateway.sizes import compact, cut
 
 LONG_TEXT = st.builds(lambda text, times: text * times, st.text(max_size=5), st.integers(0, 400))
 VALUES = st.recursive(

@@ -12,11 +12,7 @@ from anyio.from_thread import start_blocking_portal
 
 from tests.support import TOOLCRIB
 from toolcrib.connectors.functions import as_connector
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.callers import Caller, Source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs import runner as runs
-from toolcrib.gateway.upstreams.fleet import Member
+from toolcrib.gateway import Caller, Front, Member, Source
 from toolcrib.home import Home
 from toolcrib.serve.console import console_app, login_link
 from toolcrib.serve.http.server import listen, run_server, url_of
@@ -27,30 +23,35 @@ OPERATOR = Caller.local(operator=True)
 
 
 class Served:
-    def __init__(self, portal, hub, url):
-        self.hub, self.url, self._portal = hub, url, portal
+    def __init__(self, portal, front, url):
+        self.front, self.url, self._portal = front, url, portal
 
     def do(self, function, *args, **options):
-        """Await `function(hub, ...)` on the console's own loop."""
-        return self._portal.call(lambda: function(self.hub, *args, **options))
+        """Await `function(front, ...)` on the console's own loop."""
+        return self._portal.call(lambda: function(self.front, *args, **options))
+
+    def as_caller(self, caller, function, *args):
+        return self.do(lambda front: function(front.acting_as(caller), *args))
 
     def link(self):
         return self.do(login_link, self.url)
 
     def invoke(self, path, arguments=None, caller=AGENT):
-        return self.do(runs.invoke, caller, path, arguments).whole
+        return self.as_caller(caller, Front.invoke, path, arguments).whole
 
     def execute(self, code):
-        return self.do(runs.execute, AGENT, code).whole
+        return self.as_caller(AGENT, Front.execute, code).whole
 
     def resume(self, outcome):
-        return self.do(runs.resume, AGENT, outcome["runId"]).whole
+        return self.as_caller(AGENT, Front.resume, outcome["runId"]).whole
 
     def pending(self):
-        return self.do(approvals.pending, OPERATOR)
+        return self.do(
+            Front.pending,
+        )
 
     def write(self, work, *args, **options):
-        return self.do(lambda hub: hub.store.write(work, *args, **options))
+        return self.do(lambda front: front.store.write(work, *args, **options))
 
     def token(self, name, *roles, **options):
         return self.write(tokens.mint, kind="agent", name=name, roles=roles, **options)[1]
@@ -98,18 +99,18 @@ def serving(*connectors, local=True, config=None, catalog=None):
 
     @contextlib.asynccontextmanager
     async def running():
-        async with Hub.open(source, home, embedded=embedded, lasting=True) as hub:
+        async with Front.open(source, home, Caller.local(operator=True), embedded=embedded, lasting=True) as front:
             listener, ready = listen("127.0.0.1", 0), asyncio.Event()
-            server = asyncio.create_task(run_server(console_app(hub, local=local), listener, ready.set))
+            server = asyncio.create_task(run_server(console_app(front, local=local), listener, ready.set))
             await ready.wait()
             try:
-                yield hub, url_of(listener)
+                yield front, url_of(listener)
             finally:
                 server.cancel()
                 await asyncio.wait([server])
 
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(running()) as (hub, url):
-        yield Served(portal, hub, url)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(running()) as (front, url):
+        yield Served(portal, front, url)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ import os
 
 import toolcrib
 import toolcrib.connectors.mcp
-import toolcrib.gateway.library
+import toolcrib.library
 import toolcrib.sandbox.python  # Imported once, in the fork server, so that each trial starts quickly.
 
 

@@ -20,8 +20,7 @@ from mcp_types import ElicitResult
 from starlette.datastructures import Headers
 
 from tests.support import TOOLCRIB, mock_server
-from toolcrib.gateway.callers import Caller, Source
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Caller, Front, Source
 from toolcrib.home import Home
 from toolcrib.serve.http.server import listen, run_server, url_of
 from toolcrib.serve.mcp import McpDoor
@@ -142,8 +141,8 @@ class Person:
 class Served:
     """The door in this process, which spares a test the cost of a launch. A header names one of `CALLERS`."""
 
-    def __init__(self, hub, url, http):
-        self.hub, self.url, self.http = hub, url, http
+    def __init__(self, front, url, http):
+        self.front, self.url, self.http = front, url, http
 
     @contextlib.asynccontextmanager
     async def connect(self, era="legacy", caller="operator", **options):
@@ -170,7 +169,10 @@ class Served:
 @contextlib.asynccontextmanager
 async def served(config=None, surface="code", *, catalog=None):
     source = Source((config or catalog).parent, config, catalog=catalog)
-    async with Hub.open(source, Home.find(), lasting=True) as hub, McpDoor(hub, surface).http() as door:
+    async with (
+        Front.open(source, Home.find(), Caller.local(operator=True), lasting=True) as front,
+        McpDoor(front, surface).http() as door,
+    ):
 
         async def app(scope, receive, send):
             await door({**scope, "state": {"caller": CALLERS[Headers(scope=scope)["caller"]]}}, receive, send)
@@ -180,7 +182,7 @@ async def served(config=None, surface="code", *, catalog=None):
         await ready.wait()
         try:
             async with httpx2.AsyncClient(verify=False, trust_env=False, timeout=60) as http:
-                yield Served(hub, url_of(listener), http)
+                yield Served(front, url_of(listener), http)
         finally:
             serving.cancel()
             await asyncio.wait([serving])

@@ -12,9 +12,7 @@ from starlette.responses import JSONResponse
 
 from tests.support.desk import Desk, eventually
 from toolcrib.connectors.functions import as_connector
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams.fleet import Member
+from toolcrib.gateway import Caller, Front, Member, Source
 from toolcrib.home import Home
 from toolcrib.serve.http import serve_http
 from toolcrib.serve.http.server import listen, url_of
@@ -49,7 +47,7 @@ def fault(reply):
 
 @dataclass
 class Site:
-    hub: Hub
+    front: Front
     desk: Desk
     url: str
     serving: asyncio.Task
@@ -61,7 +59,7 @@ class Site:
         return client
 
     async def caller(self, *roles, name=None, kind="agent", **rest):
-        _, secret = await self.hub.store.write(tokens.mint, kind=kind, name=name, roles=roles or ["agent"], **rest)
+        _, secret = await self.front.store.write(tokens.mint, kind=kind, name=name, roles=roles or ["agent"], **rest)
         return self.client(secret)
 
 
@@ -70,14 +68,16 @@ async def running_site(folder, config="", *, desk=None, no_auth=False):
     file, desk, ready = folder / "team.toml", desk or Desk(), asyncio.Future()
     file.write_text(config)
     embedded = [Member(*as_connector(desk), saved=False)]
-    async with Hub.open(Source(folder, file), Home.find(), embedded=embedded, lasting=True) as hub:
+    async with Front.open(
+        Source(folder, file), Home.find(), Caller.local(operator=True), embedded=embedded, lasting=True
+    ) as front:
         serving = asyncio.create_task(
-            serve_http(hub, McpDoor(hub), "127.0.0.1", 0, no_auth=no_auth, on_ready=ready.set_result)
+            serve_http(front, McpDoor(front), "127.0.0.1", 0, no_auth=no_auth, on_ready=ready.set_result)
         )
         try:
             [first, *_], _ = await asyncio.wait([ready, serving], return_when=asyncio.FIRST_COMPLETED)
             async with contextlib.AsyncExitStack() as closing:
-                yield Site(hub, desk, first.result(), serving, closing)
+                yield Site(front, desk, first.result(), serving, closing)
         finally:
             serving.cancel()
             await asyncio.wait([serving])

@@ -9,15 +9,13 @@ from concurrent.futures import Future
 import click
 
 from toolcrib.cli.output import tell
-from toolcrib.cli.session import PERSON
 from toolcrib.cli.showing import warn, write_pending
 from toolcrib.errors import ConflictError
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import MAX_REASON_CHARS, Front, Scope
 from toolcrib.listing import Json
 from toolcrib.text import printable
 
-_SCOPES: dict[str, approvals.Scope] = {
+_SCOPES: dict[str, Scope] = {
     **dict.fromkeys(("y", "yes", "o", "once"), "once"),
     **dict.fromkeys(("r", "run"), "run"),
     **dict.fromkeys(("a", "always"), "always"),
@@ -61,10 +59,10 @@ def _read_line(line: Future[str | None]) -> None:
     line.set_result(text.rstrip("\r\n") if text.endswith("\n") else None)
 
 
-async def decide_in_place(hub: Hub, terminal: Terminal, run_id: str) -> bool:
+async def decide_in_place(front: Front, terminal: Terminal, run_id: str) -> bool:
     """Ask about each call that a run waits for. False if the person leaves one for later."""
     allowed = set()
-    for call in await approvals.waiting_in(hub, PERSON, run_id):
+    for call in await front.waiting_in(run_id):
         if call["path"] in allowed:
             continue
         if (decision := await _decision(terminal, call)) is None:
@@ -72,9 +70,9 @@ async def decide_in_place(hub: Hub, terminal: Terminal, run_id: str) -> bool:
         scope, reason = decision
         try:
             if scope is None:
-                await approvals.deny(hub, PERSON, call["id"], reason=reason)
+                await front.deny(call["id"], reason=reason)
             else:
-                await approvals.approve(hub, PERSON, call["id"], scope=scope)
+                await front.approve(call["id"], scope=scope)
         except ConflictError as error:  # Such as when someone else was quicker.
             warn(error.message)
             return error.code != "connector_changed"
@@ -83,7 +81,7 @@ async def decide_in_place(hub: Hub, terminal: Terminal, run_id: str) -> bool:
     return True
 
 
-async def _decision(terminal: Terminal, call: Json) -> tuple[approvals.Scope | None, str] | None:
+async def _decision(terminal: Terminal, call: Json) -> tuple[Scope | None, str] | None:
     """How widely the call is approved or, if it is not, why."""
     tell()
     write_pending(tell, call)
@@ -95,6 +93,6 @@ async def _decision(terminal: Terminal, call: Json) -> tuple[approvals.Scope | N
         if answer.lower() in _SCOPES:
             return _SCOPES[answer.lower()], ""
         if word.lower().rstrip(",:") in ("n", "no", "d", "deny"):
-            return None, reason[: approvals.MAX_REASON_CHARS]
+            return None, reason[:MAX_REASON_CHARS]
         if answer.lower() in ("", "l", "later"):
             return None

@@ -6,11 +6,9 @@ from urllib.parse import urlsplit
 import click
 
 from toolcrib.cli.output import json_option, say, tell
-from toolcrib.cli.session import gateway_options, run_until_signalled, run_with
+from toolcrib.cli.session import PERSON, gateway_options, run_until_signalled, run_with
 from toolcrib.errors import InputError
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url, running_console
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import DEFAULT_PORT, Front, Source, loopback_url
 from toolcrib.home import Home
 from toolcrib.serve.console import login_link, serve_console
 from toolcrib.serve.console.sessions import LINK_SECONDS
@@ -36,7 +34,7 @@ def console_command(
         raise click.UsageError("--url goes with --link.")
     if only_link:
         given = _checked(url) if url else loopback_url(port) if port else None
-        print_link(run_with(source, lambda hub: _link_to_running(hub, given)), as_json)
+        print_link(run_with(source, lambda front: _link_to_running(front, given)), as_json)
         return
 
     def on_ready(link: str) -> None:
@@ -44,8 +42,8 @@ def console_command(
         tell("The console is running. `toolcrib console --link` gives another link, and Ctrl-C stops it.")
 
     async def serve() -> None:
-        async with Hub.open(source, Home.find(), lasting=True) as hub:
-            await serve_console(hub, port=port, open_browser=not no_browser, on_ready=on_ready)
+        async with Front.open(source, Home.find(), PERSON, lasting=True) as front:
+            await serve_console(front, port=port, open_browser=not no_browser, on_ready=on_ready)
 
     run_until_signalled(serve())
 
@@ -60,13 +58,13 @@ def _checked(url: str) -> str:
     raise InputError(f"--url must be like https://gateway.example.com, not {url!r}.")
 
 
-async def _link_to_running(hub: Hub, url: str | None) -> str:
-    if not (url := url or hub.config.team.public_url or running_console(hub)):
+async def _link_to_running(front: Front, url: str | None) -> str:
+    if not (url := url or front.config.team.public_url or front.running_console()):
         raise InputError(
             "No console is running on this store. Start one with `toolcrib console`, or give the --config or the --url "
             "of the one that you mean."
         )
-    return await login_link(hub, url)
+    return await login_link(front, url)
 
 
 def print_link(link: str, as_json: bool = False) -> None:

@@ -4,11 +4,9 @@ import click
 
 from toolcrib.cli.options import force_option
 from toolcrib.cli.output import json_option, print_json, say
-from toolcrib.cli.session import PERSON, run_with, store_option
+from toolcrib.cli.session import run_with, store_option
 from toolcrib.cli.showing import local_time, write_field, write_pending
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.commands import spelled
+from toolcrib.gateway import MAX_LISTED, Scope, Source, spelled
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
 
@@ -18,7 +16,7 @@ from toolcrib.text import counted, printable
 @json_option
 def approvals_command(source: Source, as_json: bool) -> None:
     """Show the calls that wait for a person, oldest first, with their exact arguments."""
-    pending = run_with(source, lambda hub: approvals.pending(hub, PERSON))
+    pending = run_with(source, lambda front: front.pending())
     if as_json:
         print_json({"pending": pending})
         return
@@ -34,7 +32,7 @@ def approvals_command(source: Source, as_json: bool) -> None:
     if not pending:
         say("No call waits for approval.")
         return
-    newest = " (the newest; more may wait)" if len(pending) == approvals.MAX_LISTED else ""
+    newest = " (the newest; more may wait)" if len(pending) == MAX_LISTED else ""
     target = pending[0]["id"] if len(pending) == 1 else "ID"
     say(f"{counted(len(pending), 'call')} waiting{newest}. A run's id stands for all of its calls.")
     say(f"  {spelled(source, 'approve', target)}   once; add --run for the rest of its run, or --always")
@@ -52,8 +50,8 @@ def approve_command(source: Source, record_id: str, for_run: bool, always: bool,
     """Approve a call, or all of a run's pending calls. They run when the run resumes."""
     if for_run and always:
         raise click.UsageError("Give only one of --run and --always.")
-    scope: approvals.Scope = "always" if always else "run" if for_run else "once"
-    calls = run_with(source, lambda hub: approvals.approve(hub, PERSON, record_id, scope=scope, force=force))
+    scope: Scope = "always" if always else "run" if for_run else "once"
+    calls = run_with(source, lambda front: front.approve(record_id, scope=scope, force=force))
     if as_json:
         print_json({"approved": calls})
         return
@@ -69,7 +67,7 @@ def approve_command(source: Source, record_id: str, for_run: bool, always: bool,
 @json_option
 def deny_command(source: Source, record_id: str, reason: str, as_json: bool) -> None:
     """Deny a call, or all of a run's pending calls. The denial raises in the script when the run resumes."""
-    calls = run_with(source, lambda hub: approvals.deny(hub, PERSON, record_id, reason=reason))
+    calls = run_with(source, lambda front: front.deny(record_id, reason=reason))
     if as_json:
         print_json({"denied": calls})
     else:

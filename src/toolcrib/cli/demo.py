@@ -55,16 +55,17 @@ def _show(line: Line) -> None:
 
 async def _open_console(stage: Stage) -> None:
     from toolcrib.cli.console import print_link
-    from toolcrib.gateway.callers import Source
-    from toolcrib.gateway.hub import Hub
+    from toolcrib.gateway import Caller, Front, Source
     from toolcrib.serve.console import serve_console
 
     run_id = (await leave_one_waiting(stage))["runId"]
     say("\nOne more delete waits for you in the console. Ctrl-C ends the demo.", bold=True)
-    async with Hub.open(Source(stage.home.state_dir, stage.home.config_file), stage.home, lasting=True) as hub:
+    async with Front.open(
+        Source(stage.home.state_dir, stage.home.config_file), stage.home, Caller.local(operator=True), lasting=True
+    ) as front:
         resuming = asyncio.create_task(_resume_when_decided(stage, run_id))
         try:
-            await serve_console(hub, port=0, open_browser=interactive(), on_ready=print_link)
+            await serve_console(front, port=0, open_browser=interactive(), on_ready=print_link)
         finally:
             resuming.cancel()
             with contextlib.suppress(asyncio.CancelledError):

@@ -9,15 +9,10 @@ import click
 from toolcrib import __version__
 from toolcrib.cli.options import DURATION
 from toolcrib.cli.output import json_option, print_json, say
-from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with
+from toolcrib.cli.session import NO_CONNECTORS, gateway_options, list_live, run_with
 from toolcrib.cli.showing import hanging, write_field
 from toolcrib.config import identity_advice, shown_connector
-from toolcrib.gateway import history
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.commands import spelled, store_source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams import scanning
-from toolcrib.gateway.upstreams.views import Section
+from toolcrib.gateway import Front, Section, Source, spelled
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
 
@@ -39,16 +34,16 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 def doctor_command(source: Source, index: str | None, timeout: float | None, as_json: bool) -> int:
     """Start and check each connector, and say what to do. Exits with 1 on a fault."""
 
-    async def examine(hub: Hub) -> Json:
-        revoked = await _revoked(hub, index)
-        await list_live(list(hub.fleet.links.values()), timeout)
-        view = hub.view(PERSON)
-        scan = scanning.report(hub, view)
+    async def examine(front: Front) -> Json:
+        revoked = await _revoked(front, index)
+        await list_live(list(front.links.values()), timeout)
+        view = front.view
+        scan = front.scan(view)
         pairs = zip(view.sections.values(), scan["connectors"], strict=True)
-        connectors = [_examined(hub, section, scanned) for section, scanned in pairs]
+        connectors = [_examined(front, section, scanned) for section, scanned in pairs]
         notices = scan["notices"] if connectors else [*scan["notices"], NO_CONNECTORS]
-        findings = [*(_finding("warning", notice) for notice in notices), *await _unknown_writes(hub), *revoked]
-        about = {"config": hub.config.path and str(hub.config.path), "state": str(hub.home.state_dir)}
+        findings = [*(_finding("warning", notice) for notice in notices), *await _unknown_writes(front), *revoked]
+        about = {"config": front.config.path and str(front.config.path), "state": str(front.home.state_dir)}
         return {"version": __version__, **about, "connectors": connectors, "findings": findings}
 
     report = run_with(source, examine)
@@ -68,12 +63,12 @@ def _finding(level: Literal["fault", "warning"], message: str) -> Json:
     return {"level": level, "message": message}
 
 
-def _examined(hub: Hub, section: Section, scanned: Json) -> Json:
+def _examined(front: Front, section: Section, scanned: Json) -> Json:
     link = section.link
-    examined = {**scanned, "findings": list(_findings(hub.source, section, scanned))}
+    examined = {**scanned, "findings": list(_findings(front.source, section, scanned))}
     if link.error:
-        examined["runs"] = hub.vault.scrub(shown_connector(link.declared))
-        output = hub.vault.scrub(link.connector.recent_output()) if link.connector else ""
+        examined["runs"] = front.scrub(shown_connector(link.declared))
+        output = front.scrub(link.connector.recent_output()) if link.connector else ""
         examined["output"] = output.splitlines()[-_LAST_LINES:]
     return examined
 
@@ -93,23 +88,23 @@ def _findings(source: Source, section: Section, scanned: Json) -> Iterator[Json]
         yield _finding("warning", f"{problem['name']} is malformed: {problem['reason']}. Tell the server's makers.")
 
 
-async def _unknown_writes(hub: Hub) -> list[Json]:
+async def _unknown_writes(front: Front) -> list[Json]:
     return [
         _finding(
             "warning",
             f"The reply to {call['path']} was lost, so its outcome is unknown. Check whether it took effect, then "
-            f"`{spelled(store_source(hub), 'settle', call['id'], '--happened')}` or --did-not-happen.",
+            f"`{spelled(front.store_source(), 'settle', call['id'], '--happened')}` or --did-not-happen.",
         )
-        for call in await history.unknown_writes(hub, PERSON)
+        for call in await front.unknown_writes()
     ]
 
 
-async def _revoked(hub: Hub, index: str | None) -> list[Json]:
+async def _revoked(front: Front, index: str | None) -> list[Json]:
     if index is None:
         return []
     from toolcrib.index.lookup import revoked_installs
 
-    return [_finding("fault", warning) for warning in await revoked_installs(index or None, hub.home)]
+    return [_finding("fault", warning) for warning in await revoked_installs(index or None, front.home)]
 
 
 def _say_report(report: Json) -> None:

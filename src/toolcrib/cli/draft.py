@@ -10,9 +10,7 @@ from toolcrib.config.credentials import map_literal_credentials
 from toolcrib.config.model import Config, ConnectorConfig, Rule
 from toolcrib.config.references import Reference
 from toolcrib.config.rendering import changed_fields
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams.rules import names_tool
-from toolcrib.gateway.upstreams.views import Entry, Section, View
+from toolcrib.gateway import Entry, Front, Section, View, names_tool
 from toolcrib.text import printable
 
 _HEADING = """\
@@ -31,12 +29,12 @@ class Draft:
     """What stands in for the secrets that the config spells out."""
 
 
-def draft_config(hub: Hub, view: View) -> Draft:
-    config, variables = hub.config, list[str]()
+def draft_config(front: Front, view: View) -> Draft:
+    config, variables = front.config, list[str]()
     parts = [_HEADING + toml_table((), {"version": 1, **_settings(config, variables)})]
     for name, table in (("limits", changed_fields(config.limits)), ("team", _team(config, variables))):
         parts += [toml_table([name], table)] if table else []
-    parts += [_connector(each, variables) for each in config.connectors if not hub.source.catalog]
+    parts += [_connector(each, variables) for each in config.connectors if not front.source.catalog]
     parts += _rules([], config.rules)
     for name, profile in config.profiles.items():
         parts += [toml_table(["profiles", name], {"connectors": profile.connectors})]

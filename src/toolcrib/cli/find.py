@@ -1,18 +1,12 @@
 """`search` and `describe`."""
 
-import asyncio
-
 import click
 
 from toolcrib.catalog import DescribeOutput
 from toolcrib.cli.output import json_option, print_json, say, tell
-from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, run_with, settle
+from toolcrib.cli.session import NO_CONNECTORS, gateway_options, run_with, settle
 from toolcrib.cli.showing import SAFETY_COLOURS, wrapped
-from toolcrib.gateway import finding
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.commands import spelled
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams import scanning
+from toolcrib.gateway import Front, Source, link_named, spelled
 from toolcrib.listing import LANGUAGES, SAFETY_CLASSES, Json, Safety
 from toolcrib.text import printable
 
@@ -32,14 +26,12 @@ def search_command(
 ) -> None:
     """Find tools and snippets by what they do."""
 
-    async def search(hub: Hub) -> Json:
+    async def search(front: Front) -> Json:
         if connector is not None:
-            scanning.link_named(hub.view(PERSON), connector)
-        await settle(hub)
-        if hub.ranker and (view := hub.view(PERSON)).catalog.tools:
-            await finding.warm(hub, view)
-            await asyncio.to_thread(hub.ranker.wait, _VECTOR_SECONDS)
-        return await finding.search_answer(hub, PERSON, " ".join(words), limit, connector=connector, safety=safety)
+            link_named(front.view, connector)
+        await settle(front)
+        await front.warm(front.view, wait=_VECTOR_SECONDS)
+        return await front.search_answer(" ".join(words), limit, connector=connector, safety=safety)
 
     answer = run_with(source, search)
     print_json(answer) if as_json else _say_hits(source, answer)
@@ -58,9 +50,9 @@ def search_command(
 def describe_command(source: Source, target: str, language: str | None, as_json: bool) -> None:
     """Show the typed declaration of a tool, a connector or a snippet, as a script gets it."""
 
-    async def describe(hub: Hub) -> DescribeOutput:
-        await settle(hub)
-        return await finding.describe(hub, PERSON, target, language or hub.config.language)
+    async def describe(front: Front) -> DescribeOutput:
+        await settle(front)
+        return await front.describe(target, language or front.config.language)
 
     found = run_with(source, describe)
     if as_json:

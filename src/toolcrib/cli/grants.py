@@ -4,13 +4,10 @@ import click
 
 from toolcrib.cli.options import DURATION, storable
 from toolcrib.cli.output import json_option, print_json, say
-from toolcrib.cli.places import hub_with
-from toolcrib.cli.session import PERSON, gateway_options, run_with, settle
+from toolcrib.cli.places import front_with
+from toolcrib.cli.session import gateway_options, run_with, settle
 from toolcrib.cli.showing import local_time, write_field
-from toolcrib.gateway.approvals import grants
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.commands import spelled, store_source
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Front, Source, spelled
 from toolcrib.listing import Json
 from toolcrib.text import printable
 
@@ -49,18 +46,18 @@ def allow_command(
     if source.catalog:
         raise click.UsageError("The tools of a recorded catalog cannot be called. Use --config with the live server.")
 
-    async def allow(own: Hub) -> tuple[Json, Source]:
+    async def allow(own: Front) -> tuple[Json, Source]:
         path = str(pattern)
-        async with hub_with(own, path.partition(".")[0]) as hub:
-            await settle(hub)
-            grant = await grants.allow(hub, PERSON, path, where=where, uses=uses, seconds=seconds, caller=caller)
-        return grant, store_source(own)
+        async with front_with(own, path.partition(".")[0]) as front:
+            await settle(front)
+            grant = await front.allow(path, where=where, uses=uses, seconds=seconds, caller=caller)
+        return grant, own.store_source()
 
     if listing:
-        standing = run_with(source, lambda hub: grants.standing(hub, PERSON))
+        standing = run_with(source, lambda front: front.standing_approvals())
         print_json({"grants": standing}) if as_json else _say_standing(source, standing)
     elif revoke is not None:
-        ended = run_with(source, lambda hub: grants.revoke(hub, PERSON, revoke))
+        ended = run_with(source, lambda front: front.revoke(revoke))
         lines = (f"Revoked {each['id']}, for {printable(each['pattern'])}." for each in ended)
         print_json({"revoked": ended}) if as_json else say("\n".join(lines))
     else:

@@ -8,17 +8,10 @@ import click
 from toolcrib.cli.options import AGE, storable
 from toolcrib.cli.outcomes import write_undo
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
-from toolcrib.cli.session import PERSON, if_slow, run_with, store_option
+from toolcrib.cli.session import if_slow, run_with, store_option
 from toolcrib.cli.showing import exact, hanging, local_time, write_changes, write_field
-from toolcrib.gateway import history
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.commands import spelled
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.origins import hub_of
-from toolcrib.gateway.undo import undo
+from toolcrib.gateway import CallState, Filter, Front, RunStatus, Source, spelled
 from toolcrib.listing import SAFETY_CLASSES, Json
-from toolcrib.store.queries import Filter
-from toolcrib.store.records import CallState, RunStatus
 from toolcrib.text import counted, printable
 
 _COLOURS = {"completed": "green", "paused": "yellow", "interrupted": "yellow", "error": "red"}
@@ -60,7 +53,7 @@ def log_command(
     if prune is not None:
         _prune(source, prune, as_json)
     elif record_id is not None:
-        run = run_with(source, lambda hub: history.one_run(hub, PERSON, record_id))
+        run = run_with(source, lambda front: front.one_run(record_id))
         print_json(run) if as_json else _say_whole(run, record_id)
     else:
         _list(source, filters, as_json)
@@ -75,10 +68,10 @@ def log_command(
 def undo_command(source: Source, record_id: str, force: bool, as_json: bool) -> int:
     """Put back what a call changed, or what a whole run did, newest first."""
 
-    async def put_back(hub: Hub) -> Json:
-        async with hub_of(hub, record_id) as origin:
+    async def put_back(front: Front) -> Json:
+        async with front.origin_of(record_id) as origin:
             with if_slow(lambda: "Undoing…"):
-                return await undo(origin, PERSON, record_id, force=force)
+                return await origin.undo(record_id, force=force)
 
     report = run_with(source, put_back)
     left = report["notUndone"]
@@ -101,7 +94,7 @@ def settle_command(source: Source, call_id: str, happened: bool, did_not_happen:
     """Record what became of a write whose reply was lost. `log --state unknown` lists them."""
     if happened == did_not_happen:
         raise click.UsageError("Check whether the write took effect, then give --happened or --did-not-happen.")
-    call = run_with(source, lambda hub: history.settle(hub, PERSON, call_id, took_effect=happened))
+    call = run_with(source, lambda front: front.settle_write(call_id, took_effect=happened))
     if as_json:
         print_json(call)
     else:
@@ -109,9 +102,9 @@ def settle_command(source: Source, call_id: str, happened: bool, did_not_happen:
 
 
 def _verify(source: Source, checkpoint: str | None, as_json: bool) -> int:
-    async def verify(hub: Hub) -> Json:
+    async def verify(front: Front) -> Json:
         with if_slow(lambda: "Checking the journal…"):
-            return await history.verify(hub, checkpoint)
+            return await front.verify_journal(checkpoint)
 
     found = run_with(source, verify)
     if found["ok"] and as_json:
@@ -131,9 +124,9 @@ def _verify(source: Source, checkpoint: str | None, as_json: bool) -> int:
 
 
 def _prune(source: Source, age: float, as_json: bool) -> None:
-    async def prune(hub: Hub) -> int:
+    async def prune(front: Front) -> int:
         with if_slow(lambda: "Pruning…"):
-            return await history.prune(hub, PERSON, age)
+            return await front.prune(age)
 
     count = run_with(source, prune)
     if as_json:
@@ -145,7 +138,7 @@ def _prune(source: Source, age: float, as_json: bool) -> None:
 def _list(source: Source, filters: Json, as_json: bool) -> None:
     moments = {name: time.time() - filters[name] for name in ("since", "before") if name in filters}
     wanted = Filter(**(filters | moments))
-    runs = run_with(source, lambda hub: history.recent(hub, PERSON, wanted, details=as_json))
+    runs = run_with(source, lambda front: front.recent_runs(wanted, details=as_json))
     if as_json:
         print_json({"runs": runs})
         return

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from toolcrib.cli.output import say, tell
 from toolcrib.cli.showing import Write, exact, hanging, write_pending
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.commands import spelled
+from toolcrib.gateway import Source, spelled
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
 

@@ -5,13 +5,11 @@ import click
 from toolcrib.cli.asking import Terminal
 from toolcrib.cli.options import yes_option
 from toolcrib.cli.output import interactive, json_option, print_json, say, tell
-from toolcrib.cli.places import hub_with
-from toolcrib.cli.session import PERSON, gateway_options, list_live, run_with
+from toolcrib.cli.places import front_with
+from toolcrib.cli.session import gateway_options, list_live, run_with
 from toolcrib.cli.showing import Write, write_diff
 from toolcrib.errors import ConflictError, ToolcribError
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams import scanning
+from toolcrib.gateway import Front, Source, changes_of, link_named
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
 
@@ -26,22 +24,22 @@ def accept_command(source: Source, connector: str, yes: bool, as_json: bool) -> 
     """Show how a connector's definitions differ from the pinned ones, and pin them as they are now."""
     asks = interactive() and not yes
 
-    async def accept(own: Hub) -> list[Json]:
-        async with hub_with(own, connector) as hub:
-            return await review(hub)
+    async def accept(own: Front) -> list[Json]:
+        async with front_with(own, connector) as front:
+            return await review(front)
 
-    async def review(hub: Hub) -> list[Json]:
-        link = scanning.link_named(hub.view(PERSON), connector)
+    async def review(front: Front) -> list[Json]:
+        link = link_named(front.view, connector)
         await list_live([link])
         if link.error:
             raise link.error
-        if asks and (changes := scanning.changes_of(link)):
+        if asks and (changes := changes_of(link)):
             _write_changes(tell, changes)
             if not await Terminal().confirm(f"Accept {counted(len(changes), 'change')} to {link.name}?"):
                 raise ToolcribError("Nothing was accepted. The changed tools stay held back.", code="cancelled")
-            if scanning.changes_of(link) != changes:
+            if changes_of(link) != changes:
                 raise ConflictError(f"{link.name} changed again while you read. Run this again to review that.")
-        return await scanning.accept(hub, PERSON, link)
+        return await front.accept(link)
 
     accepted = run_with(source, accept)
     if as_json:

@@ -14,18 +14,13 @@ from toolcrib.cli.options import DURATION, force_option
 from toolcrib.cli.outcomes import print_outcome
 from toolcrib.cli.output import interactive, json_option, print_json, tell
 from toolcrib.cli.questions import Questions
-from toolcrib.cli.session import PERSON, gateway_options, if_slow, run_with, store_option
+from toolcrib.cli.session import gateway_options, if_slow, run_with, store_option
 from toolcrib.errors import InputError, ToolcribError
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.callers import Channel, Source
-from toolcrib.gateway.commands import store_source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.origins import hub_of
-from toolcrib.gateway.runs import runner as runs
+from toolcrib.gateway import Capabilities, Channel, Ending, Front, Source
 from toolcrib.listing import Json
 from toolcrib.text import printable, shorten
 
-Turn = Callable[..., Awaitable[runs.Ending]]
+Turn = Callable[..., Awaitable[Ending]]
 """Starts or resumes a run, given a `channel`."""
 
 _EXIT_CODES = {"completed": 0, "error": 1, "paused": 3}
@@ -56,11 +51,11 @@ def call_command(source: Source, path: str, words: tuple[str, ...], timeout: flo
     """
     given = json_arguments(words)
 
-    async def call(hub: Hub) -> _Report:
-        hub.offers_elicitation = interactive()
-        arguments = given if given is not None else pair_arguments(words, await _input_schema(hub, path))
-        turn = functools.partial(runs.invoke, hub, PERSON, path, arguments, timeout_ms=timeout and timeout * 1000)
-        return await _see_through(hub, turn)
+    async def call(front: Front) -> _Report:
+        front.offer(Capabilities(forms=interactive()))
+        arguments = given if given is not None else pair_arguments(words, await _input_schema(front, path))
+        turn = functools.partial(front.invoke, path, arguments, timeout_ms=timeout and timeout * 1000)
+        return await _see_through(front, turn)
 
     return _print(run_with(source, call), as_json)
 
@@ -76,9 +71,9 @@ def run_command(source: Source, file: str, language: str | None, rollback: bool,
     """Run a script as `execute` would. FILE may be - for standard input."""
     code, language = read_script(file, language)
 
-    async def run(hub: Hub) -> _Report:
-        turn = functools.partial(runs.execute, hub, PERSON, code, language=language, rollback=rollback)
-        return await _see_through(hub, turn, full=full)
+    async def run(front: Front) -> _Report:
+        turn = functools.partial(front.execute, code, language=language, rollback=rollback)
+        return await _see_through(front, turn, full=full)
 
     return _print(run_with(source, run), as_json)
 
@@ -98,47 +93,47 @@ def resume_command(
 ) -> int:
     """Go on with a paused run. Calls that it has made are not made again."""
 
-    async def resume(hub: Hub) -> _Report:
-        async with hub_of(hub, run_id) as origin:
-            turn = functools.partial(
-                runs.resume, origin, PERSON, run_id, wait=wait or 0, force=force, rollback=rollback
-            )
-            return await _see_through(origin, turn, full=full, may_ask=not wait, store=store_source(hub))
+    async def resume(front: Front) -> _Report:
+        async with front.origin_of(run_id) as origin:
+            turn = functools.partial(origin.resume, run_id, wait=wait or 0, force=force, rollback=rollback)
+            return await _see_through(origin, turn, full=full, may_ask=not wait, store=front.store_source())
 
     return _print(run_with(source, resume), as_json)
 
 
-async def _input_schema(hub: Hub, path: str) -> Json:
+async def _input_schema(front: Front, path: str) -> Json:
     """Empty where the tool cannot be found, which the call itself then reports."""
     with contextlib.suppress(ToolcribError), if_slow(lambda: f"Looking for {path}…"):
-        if not (parts := hub.view(PERSON).split(path)):
-            await hub.fleet.settle()
+        if not (parts := front.view.split(path)):
+            await front.settle()
         elif not parts[0].find(parts[1]):
             await parts[0].link.ready()
-        return hub.view(PERSON).entry(path).tool.spec.input_schema
+        return front.view.entry(path).tool.spec.input_schema
     return {}
 
 
 async def _see_through(
-    hub: Hub, turn: Turn, *, full: bool = False, may_ask: bool = True, store: Source | None = None
+    front: Front, turn: Turn, *, full: bool = False, may_ask: bool = True, store: Source | None = None
 ) -> _Report:
     """Take turns for as long as the person at the terminal decides on what the run waits for."""
     terminal = Terminal() if interactive() else None
-    hub.offers_elicitation = terminal is not None
+    front.offer(Capabilities(forms=terminal is not None))
     ending = await _watched(turn, terminal)
     run_id = ending.whole["runId"]
-    while ending.whole["status"] == "paused" and terminal and may_ask and await decide_in_place(hub, terminal, run_id):
-        ending = await _watched(functools.partial(runs.resume, hub, PERSON, run_id), terminal)
+    while (
+        ending.whole["status"] == "paused" and terminal and may_ask and await decide_in_place(front, terminal, run_id)
+    ):
+        ending = await _watched(functools.partial(front.resume, run_id), terminal)
     status = ending.whole["status"]
     return _Report(
-        ending.whole if full else ending.outcome(hub),
+        ending.whole if full else ending.outcome(front.limits),
         2 if isinstance(ending.failure, InputError) and not ending.is_script else _EXIT_CODES[status],
-        await approvals.waiting_in(hub, PERSON, run_id) if status == "paused" else [],
-        store or store_source(hub),
+        await front.waiting_in(run_id) if status == "paused" else [],
+        store or front.store_source(),
     )
 
 
-async def _watched(turn: Turn, terminal: Terminal | None) -> runs.Ending:
+async def _watched(turn: Turn, terminal: Terminal | None) -> Ending:
     questions = terminal and Questions(terminal)
     quiet_until = 0.0
 

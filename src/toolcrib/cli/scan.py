@@ -6,18 +6,13 @@ from pathlib import Path
 
 import click
 
-from toolcrib.cli import snapshots
 from toolcrib.cli.draft import draft_config
 from toolcrib.cli.options import DURATION
 from toolcrib.cli.output import json_option, print_json, say, tell
-from toolcrib.cli.session import NO_CONNECTORS, PERSON, gateway_options, list_live, run_with
-from toolcrib.cli.showing import SAFETY_COLOURS, hanging, warn, wrapped
+from toolcrib.cli.session import NO_CONNECTORS, gateway_options, list_live, run_with
+from toolcrib.cli.showing import SAFETY_COLOURS, hanging, warn, wrapped, write_diff
 from toolcrib.errors import InputError
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.commands import spelled
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams import scanning
-from toolcrib.gateway.upstreams.recorded import read_catalog
+from toolcrib.gateway import Front, Source, differs, read_catalog, spelled
 from toolcrib.home import write_atomically
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable
@@ -48,18 +43,18 @@ def scan_command(
     _check_usage(source, save, diff, rules, output)
     saved = read_catalog(diff) if diff else None
 
-    async def scan(hub: Hub) -> Json:
-        await list_live(list(hub.fleet.links.values()), timeout)
-        view = hub.view(PERSON)
-        report = scanning.report(hub, view)
+    async def scan(front: Front) -> Json:
+        await list_live(list(front.links.values()), timeout)
+        view = front.view
+        report = front.scan(view)
         if report["connectors"] and not any(each["status"] == "ready" for each in report["connectors"]):
             return {**report, "error": _none_works(source, report["connectors"])}
         if saved is not None:
-            report["diff"] = snapshots.compare(hub, view, saved)
+            report["diff"] = front.compare_catalog(view, saved)
         if save:
-            report["saved"] = snapshots.save(hub, view, save)
+            report["saved"] = front.save_catalog(view, save)
         if rules:
-            draft = draft_config(hub, view)
+            draft = draft_config(front, view)
             report["rules"] = {"text": draft.text, "decisions": draft.decisions, "variables": draft.variables}
         return report
 
@@ -68,7 +63,7 @@ def scan_command(
         write_atomically(output, report["rules"]["text"].encode())
     print_json(report) if as_json else _print(source, report, diff, output)
     found = report.get("diff")
-    return 1 if "error" in report or (found and (snapshots.differs(found) or found["unchecked"])) else 0
+    return 1 if "error" in report or (found and (differs(found) or found["unchecked"])) else 0
 
 
 def _check_usage(source: Source, save: Path | None, diff: Path | None, rules: bool, output: Path | None) -> None:
@@ -166,10 +161,10 @@ def _tally(tools: Sequence[Json]) -> str:
 
 
 def _say_diff(found: Json, file: str) -> None:
-    snapshots.say_differences(found)
+    _say_differences(found)
     if found["unchecked"]:
         say(f"Not compared, as they failed: {printable(', '.join(found['unchecked']))}.", fg="red")
-    if snapshots.differs(found):
+    if differs(found):
         say(f"\nThe tools differ from {printable(file)}. Once you have reviewed that, scan with --save to record it.")
     elif not found["unchecked"]:
         say(f"Nothing differs from {printable(file)}.", fg="green")
@@ -185,3 +180,17 @@ def _say_rules(draft: Json, output: Path | None) -> None:
     tell(f"{first} it with `toolcrib scan --config {file}`.")
     if draft["variables"]:
         warn(f"Secrets were not copied. Set {', '.join(draft['variables'])} in the environment.")
+
+
+def _say_differences(found: Json) -> None:
+    for connector in found["connectors"]:
+        what = "its instructions changed" if connector["diff"] else f"the connector was {connector['change']}"
+        say(f"~ {printable(connector['name'])}: {what}", fg="yellow")
+        write_diff(say, connector["diff"], "    ")
+    for sign, key in (("+", "added"), ("-", "removed")):
+        write_diff(say, (f"{sign} {tool['path']} ({tool['safety']}) was {key}" for tool in found[key]), "")
+    for tool in found["changed"]:
+        say(f"~ {printable(tool['path'])} changed", fg="yellow")
+        write_diff(say, tool["diff"], "    ")
+    for tool in found["reclassified"]:
+        say(printable(f"! {tool['path']} was {tool['from']} and is now {tool['to']}. {tool['note']}"), bold=True)

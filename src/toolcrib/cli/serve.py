@@ -13,10 +13,7 @@ from toolcrib.cli.output import tell
 from toolcrib.cli.session import gateway_options, run_until_signalled
 from toolcrib.cli.startup import defer_package, models_deferred, uncollected
 from toolcrib.errors import ConfigError, ToolcribError
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.commands import spelled, store_source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams.views import View
+from toolcrib.gateway import Caller, Front, Source, View, spelled
 from toolcrib.home import Home
 from toolcrib.serve.banner import banner
 from toolcrib.serve.logs import configure_logging
@@ -69,31 +66,31 @@ def serve_command(
 async def _serve(
     source: Source, surface: str, address: tuple[str, int] | None, no_auth: bool, log_format: LogFormat
 ) -> None:
-    async with Hub.open(source, Home.find(), lasting=True) as hub:
-        _refuse_loop(hub)
-        if not any(each.python for each in hub.config.connectors):  # Their code may want the SDK whole.
+    async with Front.open(source, Home.find(), Caller.local(operator=False), lasting=True) as front:
+        _refuse_loop(front)
+        if not any(each.python for each in front.config.connectors):  # Their code may want the SDK whole.
             # These would load its client and its server framework, which take 13 MB and are not used.
             defer_package("mcp")
             defer_package("mcp.server")
         with uncollected(), models_deferred():
             from toolcrib.serve.mcp import McpDoor
-        door = McpDoor(hub, surface, on_listed=partial(_show_banner, hub, log_format))
+        door = McpDoor(front, surface, on_listed=partial(_show_banner, front, log_format))
         if address is None:
             await door.run_stdio()
             return
         from toolcrib.serve.http import serve_http
 
         def on_ready(url: str) -> None:
-            mint = spelled(store_source(hub), "token", "mint", "--role", "agent")
+            mint = spelled(front.store_source(), "token", "mint", "--role", "agent")
             access = "" if no_auth else f" A client needs a token: `{mint}`."
             _announce(f"Serving MCP at {url}/mcp and the console at {url}/.{access}", log_format)
 
-        await serve_http(hub, door, *address, no_auth=no_auth, on_ready=on_ready)
+        await serve_http(front, door, *address, no_auth=no_auth, on_ready=on_ready)
 
 
-def _refuse_loop(hub: Hub) -> None:
+def _refuse_loop(front: Front) -> None:
     """An entry that plainly launches toolcrib is skipped on loading. This catches one that does it through a script."""
-    served = hub.source.catalog or hub.source.target or (hub.config.path and hub.config.path.resolve())
+    served = front.source.catalog or front.source.target or (front.config.path and front.config.path.resolve())
     digest = hashlib.sha256(ascii(served).encode()).hexdigest()[:16]
     above = os.environ.get(_SERVING, "").split() if "TOOLCRIB_PARENT" in os.environ else []
     if digest in above:
@@ -104,8 +101,8 @@ def _refuse_loop(hub: Hub) -> None:
     os.environ[_SERVING] = " ".join([*above, digest])
 
 
-def _show_banner(hub: Hub, log_format: LogFormat, view: View) -> None:
-    _announce("\n".join(banner(hub, view)), log_format)
+def _show_banner(front: Front, log_format: LogFormat, view: View) -> None:
+    _announce("\n".join(banner(front, view)), log_format)
 
 
 def _announce(text: str, log_format: LogFormat) -> None:

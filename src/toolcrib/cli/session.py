@@ -13,15 +13,12 @@ from typing import Any, TypeVar
 
 import click
 
+from toolcrib import gateway
 from toolcrib.cli.options import catalog_option, config_option, profile_option
 from toolcrib.cli.output import tell
 from toolcrib.cli.showing import warn
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway.callers import Caller, Source
-from toolcrib.gateway.commands import spelled
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams import scanning
-from toolcrib.gateway.upstreams.links import Link
+from toolcrib.gateway import Caller, Front, Link, Source, spelled
 from toolcrib.home import Home
 from toolcrib.text import printable, shorten
 
@@ -70,12 +67,12 @@ def store_option(command: Callable[..., T]) -> Callable[..., T]:
     return with_source
 
 
-def run_with(source: Source, work: Callable[[Hub], Awaitable[T]]) -> T:
+def run_with(source: Source, work: Callable[[Front], Awaitable[T]]) -> T:
     """No server is started unless `work` needs it. Print the result afterwards: standard output is diverted here."""
 
     async def opened() -> T:
-        async with Hub.open(source, Home.find()) as hub:
-            return await work(hub)
+        async with Front.open(source, Home.find(), PERSON) as front:
+            return await work(front)
 
     logging.getLogger("toolcrib").setLevel(logging.ERROR)  # A command reports for itself what concerns it.
     with _stdout_diverted():
@@ -97,16 +94,16 @@ def run_until_signalled(work: Coroutine[Any, Any, T]) -> T:
         raise ToolcribError("Stopped before it was done.", code="cancelled") from None
 
 
-async def settle(hub: Hub) -> None:
+async def settle(front: Front) -> None:
     """Wait for connectors that were never listed, and name those whose tools are missing."""
-    links = hub.fleet.links.values()
+    links = front.links.values()
     with if_slow(lambda: f"Waiting for {', '.join(link.name for link in links if link.status == 'starting')}…"):
-        await hub.fleet.settle()
+        await front.settle()
     for link in links:
         if link.error:
-            warn(f"{link.error.message} `{spelled(hub.source, 'doctor')}` says more.")
+            warn(f"{link.error.message} `{spelled(front.source, 'doctor')}` says more.")
         elif link.status == "starting":
-            warn(f"{link.name} has not listed its tools yet. `{spelled(hub.source, 'scan')}` waits longer.")
+            warn(f"{link.name} has not listed its tools yet. `{spelled(front.source, 'scan')}` waits longer.")
 
 
 async def list_live(links: Sequence[Link], seconds: float | None = None) -> None:
@@ -125,7 +122,7 @@ async def list_live(links: Sequence[Link], seconds: float | None = None) -> None
             tell(f"[{len(links) - len(waiting)}/{len(links)}] {printable(link.name)}: {link.status}", dim=True)
 
     with if_slow(notice):
-        await scanning.list_live(links, seconds, listed)
+        await gateway.list_live(links, seconds, listed)
 
 
 @contextlib.contextmanager

@@ -8,12 +8,10 @@ from toolcrib.catalog.model import Snippet
 from toolcrib.cli.inputs import language_option, read_script
 from toolcrib.cli.options import storable
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
-from toolcrib.cli.session import PERSON, gateway_options, run_with, settle, store_option
+from toolcrib.cli.session import gateway_options, run_with, settle, store_option
 from toolcrib.cli.showing import exact, wrapped
 from toolcrib.errors import NotFoundError
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs.snippets import remove_snippet, save_snippet
+from toolcrib.gateway import Front, Source
 
 
 @click.group("snippet")
@@ -34,10 +32,10 @@ def save(source: Source, name: str, file: str, description: str, language: str |
     """Check the script in FILE (- for standard input) and save it as NAME, in place of any of that name."""
     code, chosen = read_script(file, language)
 
-    async def keep(hub: Hub) -> Snippet:
-        await settle(hub)
-        snippet = Snippet(name, description, code, chosen or hub.config.language)
-        await save_snippet(hub, PERSON, snippet)
+    async def keep(front: Front) -> Snippet:
+        await settle(front)
+        snippet = Snippet(name, description, code, chosen or front.config.language)
+        await front.save_snippet(snippet)
         return snippet
 
     snippet = run_with(source, keep)
@@ -82,12 +80,12 @@ def show(source: Source, name: str, as_json: bool) -> None:
 @json_option
 def remove(source: Source, name: str, as_json: bool) -> None:
     """Remove a snippet."""
-    run_with(source, lambda hub: remove_snippet(hub, PERSON, name))
+    run_with(source, lambda front: front.remove_snippet(name))
     print_json({"removed": name}) if as_json else say(f"Removed {name}.")
 
 
 def _saved(source: Source) -> dict[str, Snippet]:
-    async def read(hub: Hub) -> dict[str, Snippet]:
-        return hub.view(PERSON).snippets
+    async def read(front: Front) -> dict[str, Snippet]:
+        return front.view.snippets
 
     return run_with(source, read)

@@ -1,20 +1,18 @@
 """`store backup` and `store restore`."""
 
+import asyncio
+import logging
 from pathlib import Path
 
 import click
 
+from toolcrib import gateway
 from toolcrib.cli.options import config_option
 from toolcrib.cli.output import json_option, print_json, say, tell
 from toolcrib.cli.session import PERSON
-from toolcrib.cli.tokens import in_store
 from toolcrib.config import load_config
 from toolcrib.errors import InputError
-from toolcrib.gateway.hub import store_address
 from toolcrib.home import Home
-from toolcrib.store import backup
-from toolcrib.store.chain import Verification
-from toolcrib.store.database import sqlite_file
 from toolcrib.text import counted
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -35,7 +33,7 @@ def back_up(file: Path, config_file: Path | None, force: bool, as_json: bool) ->
     file = file.expanduser().absolute()
     if file.exists() and not force:
         raise InputError(f"{file} exists. Name another file, or replace it with --force.")
-    journal = backup.back_up(_store(config_file), file)
+    journal = gateway.back_up(load_config(config_file, Home.find()), Home.find(), file)
     sound = journal.broken_at is None
     if as_json:
         print_json({"file": str(file), "ok": sound, "entries": journal.entries, "checkpoint": _checkpoint(journal)})
@@ -60,10 +58,9 @@ def restore(file: Path | None, loaded: bool, config_file: Path | None, as_json: 
     """
     if loaded == (file is not None):
         raise click.UsageError("Give either the backup's FILE or --loaded.")
-    if file is None:
-        done = in_store(load_config(config_file, Home.find()), lambda each: backup.end_open(each, PERSON.name))
-    else:
-        done = backup.restore(file.expanduser(), _store(config_file), PERSON.name)
+    logging.getLogger("toolcrib").setLevel(logging.ERROR)  # An outage is reported once, as the command's error.
+    home = Home.find()
+    done = asyncio.run(gateway.restore(load_config(config_file, home), home, file and file.expanduser(), PERSON.name))
     if as_json:
         print_json({"endedRuns": done.runs, "endedGrants": done.grants, "kept": done.kept and str(done.kept)})
     else:
@@ -75,15 +72,5 @@ def restore(file: Path | None, loaded: bool, config_file: Path | None, as_json: 
         tell("Any token revoked since the backup is live again. Check `toolcrib token list`.", fg="yellow")
 
 
-def _store(config_file: Path | None) -> Path:
-    home = Home.find()
-    file = sqlite_file(store_address(load_config(config_file, home)), home)
-    if file is None:
-        raise InputError(
-            "This store is PostgreSQL. Use pg_dump, and run `toolcrib store restore --loaded` after loading a dump."
-        )
-    return file
-
-
-def _checkpoint(journal: Verification) -> str | None:
+def _checkpoint(journal: gateway.Verification) -> str | None:
     return f"{journal.entries}:{journal.head}" if journal.broken_at is None else None

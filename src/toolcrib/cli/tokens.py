@@ -3,12 +3,11 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
 
 import click
-from sqlalchemy import Connection
 
 from toolcrib.cli.options import DURATION, config_option
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
@@ -16,11 +15,9 @@ from toolcrib.cli.session import PERSON
 from toolcrib.config import load_config
 from toolcrib.config.model import Config
 from toolcrib.errors import InputError, NotFoundError
-from toolcrib.gateway.hub import open_store
+from toolcrib.gateway import TOKEN_PREFIX, TokenRecord, Tokens
 from toolcrib.home import Home
 from toolcrib.listing import Json
-from toolcrib.store import tokens
-from toolcrib.store.tokens import TokenRecord
 from toolcrib.text import shorten, timestamp
 
 T = TypeVar("T")
@@ -63,11 +60,10 @@ def mint(
         known = ", ".join(config.profiles) or "none"
         raise InputError(f"There is no profile {profile!r} (the config has {known}). Give the gateway's --config.")
 
-    def work(connection: Connection) -> tuple[TokenRecord, str]:
-        until = expires and time.time() + expires
-        return tokens.mint(connection, kind="agent", name=name, roles=held, profile=profile, expires=until)
-
-    token, secret = in_store(config, work)
+    until = expires and time.time() + expires
+    token, secret = _with_tokens(
+        config, lambda tokens: tokens.mint("agent", name, held, profile=profile, expires=until)
+    )
     if as_json:
         print_json({"token": secret, **_shown(token)})
     else:
@@ -82,7 +78,7 @@ def mint(
 @json_option
 def list_tokens(everything: bool, config_file: Path | None, as_json: bool) -> None:
     """Show the live tokens, without their secrets."""
-    found = in_store(load_config(config_file, Home.find()), tokens.listed)
+    found = _with_tokens(load_config(config_file, Home.find()), Tokens.listed)
     found = [token for token in found if everything or token.state == "live"]
     if as_json:
         print_json({"tokens": [_shown(token) for token in found]})
@@ -100,13 +96,13 @@ def revoke(target: str, config_file: Path | None, as_json: bool) -> None:
     """End a token, or all tokens of a name, from the next request on."""
     target = _word("The id or name", target).removeprefix("token:")
 
-    def work(connection: Connection) -> list[TokenRecord]:
-        leaked = tokens.find(connection, target)  # Whoever finds a secret lying about knows no id.
-        return tokens.revoke(connection, leaked.id if leaked else target, PERSON.name)
+    async def work(tokens: Tokens) -> list[TokenRecord]:
+        leaked = await tokens.find(target)  # Whoever finds a secret lying about knows no id.
+        return await tokens.revoke(leaked.id if leaked else target, PERSON.name)
 
-    ended = in_store(load_config(config_file, Home.find()), work)
+    ended = _with_tokens(load_config(config_file, Home.find()), work)
     if not ended:
-        named = "with that secret" if target.startswith(tokens.PREFIX) else repr(target)
+        named = "with that secret" if target.startswith(TOKEN_PREFIX) else repr(target)
         raise NotFoundError(f"There is no token {named} to revoke. `toolcrib token list --all` shows them.")
     if as_json:
         print_json({"revoked": [{**_shown(token), "state": "revoked"} for token in ended]})
@@ -115,15 +111,10 @@ def revoke(target: str, config_file: Path | None, as_json: bool) -> None:
             say(f"Revoked {token.id} of token:{token.name}.")
 
 
-def in_store(config: Config, work: Callable[[Connection], T]) -> T:
-    """One transaction, with no connector loaded."""
-
+def _with_tokens(config: Config, work: Callable[[Tokens], Awaitable[T]]) -> T:
     async def opened() -> T:
-        store = await open_store(config, Home.find())
-        try:
-            return await store.write(work)
-        finally:
-            await store.close()
+        async with Tokens.open(config, Home.find()) as tokens:
+            return await work(tokens)
 
     logging.getLogger("toolcrib").setLevel(logging.ERROR)  # An outage is reported once, as the command's error.
     return asyncio.run(opened())

@@ -9,10 +9,9 @@ from toolcrib.catalog import Catalog, Service, declarations
 from toolcrib.catalog.discovery import Discovery, discover_tools
 from toolcrib.catalog.reference import markdown_reference
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
-from toolcrib.cli.session import PERSON, gateway_options, run_with, settle
+from toolcrib.cli.session import gateway_options, run_with, settle
 from toolcrib.errors import InputError
-from toolcrib.gateway.callers import Source
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Front, Source
 from toolcrib.home import write_atomically
 from toolcrib.listing import SAFETY_CLASSES
 from toolcrib.text import counted, printable, shorten
@@ -83,9 +82,9 @@ def docs_command(source: Source, kind: str, names: tuple[str, ...], output: Path
 
 
 def _catalog(source: Source) -> Catalog:
-    async def read(hub: Hub) -> Catalog:
-        await settle(hub)
-        return hub.view(PERSON).catalog
+    async def read(front: Front) -> Catalog:
+        await settle(front)
+        return front.view.catalog
 
     return run_with(source, read)
 

@@ -1,5 +1,78 @@
-"""The one call path, and what is built on it: runs, approvals, undo and rules.
+"""The gateway: one call path, and the runs, approvals and undo that are built on it.
 
-`Gateway` is the public face. The doors (MCP, HTTP, console, command line) use the modules here directly, as
-functions of a `Hub` and a `Caller`.
+The doors import these names and nothing beneath them. Start reading at `front.py`.
 """
+
+from toolcrib.gateway.approvals.decisions import MAX_LISTED, MAX_REASON_CHARS, Scope
+from toolcrib.gateway.callers import Caller, Capabilities, Channel, Source
+from toolcrib.gateway.calls.dispatch import FailedResult
+from toolcrib.gateway.commands import spelled
+from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url
+from toolcrib.gateway.finding import unavailable
+from toolcrib.gateway.front import Front
+from toolcrib.gateway.observing import Observer
+from toolcrib.gateway.runs.execute_tool import ExecuteTool, refusal
+from toolcrib.gateway.runs.messages import EXECUTE_SCHEMA
+from toolcrib.gateway.runs.outcome import Outcome
+from toolcrib.gateway.runs.run import Paused
+from toolcrib.gateway.runs.runner import Ending
+from toolcrib.gateway.sizes import rough_size
+from toolcrib.gateway.stores import Tokens, back_up, restore
+from toolcrib.gateway.upstreams.comparing import differs
+from toolcrib.gateway.upstreams.fleet import Member
+from toolcrib.gateway.upstreams.links import Link
+from toolcrib.gateway.upstreams.recorded import read_catalog
+from toolcrib.gateway.upstreams.rules import names_tool
+from toolcrib.gateway.upstreams.scanning import changes_of, link_named, list_live
+from toolcrib.gateway.upstreams.views import Entry, Section, View
+from toolcrib.store.chain import Verification
+from toolcrib.store.queries import Filter
+from toolcrib.store.records import CallState, RunRecord, RunStatus
+from toolcrib.store.tokens import PLAIN_ROLE, TokenRecord
+from toolcrib.store.tokens import PREFIX as TOKEN_PREFIX
+
+__all__ = [
+    "DEFAULT_PORT",
+    "EXECUTE_SCHEMA",
+    "MAX_LISTED",
+    "MAX_REASON_CHARS",
+    "PLAIN_ROLE",
+    "TOKEN_PREFIX",
+    "CallState",
+    "Caller",
+    "Capabilities",
+    "Channel",
+    "Ending",
+    "Entry",
+    "ExecuteTool",
+    "FailedResult",
+    "Filter",
+    "Front",
+    "Link",
+    "Member",
+    "Observer",
+    "Outcome",
+    "Paused",
+    "RunRecord",
+    "RunStatus",
+    "Scope",
+    "Section",
+    "Source",
+    "TokenRecord",
+    "Tokens",
+    "Verification",
+    "View",
+    "back_up",
+    "changes_of",
+    "differs",
+    "link_named",
+    "list_live",
+    "loopback_url",
+    "names_tool",
+    "read_catalog",
+    "refusal",
+    "restore",
+    "rough_size",
+    "spelled",
+    "unavailable",
+]

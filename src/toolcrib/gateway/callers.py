@@ -44,6 +44,14 @@ NO_CHANNEL = Channel()
 
 
 @dataclass(frozen=True, slots=True)
+class Capabilities:
+    """What a client can do for the servers behind the gateway."""
+
+    forms: bool = False
+    """It can put a server's question to the person."""
+
+
+@dataclass(frozen=True, slots=True)
 class Source:
     """Where a gateway's connectors come from. A run records it, so that any process can rebuild them."""
 

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 from toolcrib.gateway.callers import Source
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.session import Session
 from toolcrib.text import printable
 
 
@@ -17,6 +17,6 @@ def spelled(source: Source, *words: str) -> str:
     return printable(join(["toolcrib", *words, *options]))
 
 
-def store_source(hub: Hub) -> Source:
+def store_source(session: Session) -> Source:
     """All that a later command needs to find this hub's runs: the config matters only if it names a store."""
-    return Source(hub.source.directory, hub.source.config if hub.config.store else None)
+    return Source(session.source.directory, session.source.config if session.config.store else None)

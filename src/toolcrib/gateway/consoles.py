@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.session import Session
 
 DEFAULT_PORT = 7465
 
@@ -15,20 +15,31 @@ def loopback_url(port: int) -> str:
     return f"http://127.0.0.1:{port}"
 
 
-def store_mark(hub: Hub) -> str:
+def store_mark(session: Session) -> str:
     """Tells one store from another, and gives nothing away."""
-    return hub.vault.keyed_hash("console")[:12]
+    return session.vault.keyed_hash("console")[:12]
 
 
 @contextlib.contextmanager
-def announced(hub: Hub, url: str) -> Iterator[None]:
+def serving(session: Session, url: str, public_url: str | None = None) -> Iterator[None]:
+    """While this process serves the console, messages give its address."""
+    session.hub.console_url = (public_url or url).rstrip("/")
+    try:
+        with _announced(session, url):
+            yield
+    finally:
+        session.hub.console_url = None
+
+
+@contextlib.contextmanager
+def _announced(session: Session, url: str) -> Iterator[None]:
     """If it is on loopback. By a lock, which the system frees if the console is killed; the file's name says all."""
     from filelock import FileLock
 
     if url != loopback_url(port := urlsplit(url).port or 80):
         yield
         return
-    path = hub.home.state("consoles") / f"{_prefix(hub)}{port}"
+    path = session.home.state("consoles") / f"{_prefix(session)}{port}"
     try:
         with FileLock(path, mode=0o600, thread_local=False):
             yield
@@ -37,16 +48,16 @@ def announced(hub: Hub, url: str) -> Iterator[None]:
             path.unlink()
 
 
-def running_console(hub: Hub) -> str | None:
-    prefix = _prefix(hub)
-    for path in sorted((hub.home.state_dir / "consoles").glob(f"{prefix}*")):
+def running_console(session: Session) -> str | None:
+    prefix = _prefix(session)
+    for path in sorted((session.home.state_dir / "consoles").glob(f"{prefix}*")):
         if re.fullmatch("[0-9]{1,5}", port := path.name.removeprefix(prefix)) and _is_held(path):
             return loopback_url(int(port))
     return None
 
 
-def _prefix(hub: Hub) -> str:
-    return f"v1-{store_mark(hub)}-"
+def _prefix(session: Session) -> str:
+    return f"v1-{store_mark(session)}-"
 
 
 def _is_held(path: Path) -> bool:

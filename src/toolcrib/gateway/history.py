@@ -7,15 +7,15 @@ from typing import Any
 
 from toolcrib.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.masking import mask_records
+from toolcrib.gateway.payloads import ABSENT, CallPayload, RunPayload
+from toolcrib.gateway.session import Session
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.results import script_value
 from toolcrib.store import Store, chain, journal, queries
 from toolcrib.store.records import CallRecord, RunRecord
-from toolcrib.store.vault import redacted
 from toolcrib.text import shorten, timestamp
-from toolcrib.undo import preview_to_json, saved_from_json
+from toolcrib.undo import change_to_json
 
 _ID = re.compile(r"(run|call)_[0-9a-f]{16}")
 
@@ -36,46 +36,50 @@ def not_found(record_id: str) -> NotFoundError:
     return NotFoundError(f"There is no run or call {shorten(record_id, 80)!r}. `toolcrib log` lists them.")
 
 
-async def find(hub: Hub, caller: Caller, record_id: str) -> tuple[RunRecord, CallRecord | None]:
+async def find(session: Session, record_id: str) -> tuple[RunRecord, CallRecord | None]:
     """An id is not a credential: another caller's is as unknown as one that was never given."""
-    await hub.recover()
-    run, call = await locate(hub.store, record_id)
+    await session.hub.recover()
+    run, call = await locate(session.store, record_id)
     # All of one user's local agents have the same name, so the gateway's profile is what keeps them apart.
-    if not (caller.operator or (run.caller == caller.name and hub.source.profile in (None, run.profile))):
+    if not (
+        session.caller.operator or (run.caller == session.caller.name and session.source.profile in (None, run.profile))
+    ):
         raise not_found(record_id)
     return run, call
 
 
-async def whole_result(hub: Hub, caller: Caller, run_id: str) -> Any:
-    run, _ = await find(hub, replace(caller, operator=False), run_id)
-    details = hub.vault.unseal(run.payload or "{}")
-    if "result" not in details:
+async def whole_result(session: Session, run_id: str) -> Any:
+    run, _ = await find(session.acting_as(replace(session.caller, operator=False)), run_id)
+    result = RunPayload.exact(run, session.vault).result
+    if result is ABSENT:
         state = "was pruned" if run.payload is None else f"is {run.status}"
         raise ConflictError(f"The run {run_id} has no result to read: it {state}. Call the tool again.")
-    return details["result"]
+    return result
 
 
-async def recent(hub: Hub, caller: Caller, wanted: queries.Filter, *, details: bool = False) -> list[Json]:
+async def recent(session: Session, wanted: queries.Filter, *, details: bool = False) -> list[Json]:
     """Runs with their calls, newest first. `details` adds the calls' arguments, results and changes."""
-    await hub.recover()
-    runs = await hub.store.read(queries.recent_runs, wanted if caller.operator else replace(wanted, caller=caller.name))
+    await session.hub.recover()
+    runs = await session.store.read(
+        queries.recent_runs, wanted if session.caller.operator else replace(wanted, caller=session.caller.name)
+    )
     shown = {run.id: {**show_run(run), "calls": []} for run in runs}
-    for call in await hub.store.read(queries.calls_of, list(shown), payload=details):
-        shown[call.run_id]["calls"].append(show_call(call, caller))
+    for call in await session.store.read(queries.calls_of, list(shown), payload=details):
+        shown[call.run_id]["calls"].append(show_call(call, session.caller))
     return [_masked(run) for run in shown.values()]
 
 
-async def one_run(hub: Hub, caller: Caller, record_id: str) -> Json:
-    run, _ = await find(hub, caller, record_id)
-    calls = await hub.store.read(queries.calls_of, [run.id])
-    return _masked({**show_run(run), "calls": [show_call(call, caller) for call in calls]})
+async def one_run(session: Session, record_id: str) -> Json:
+    run, _ = await find(session, record_id)
+    calls = await session.store.read(queries.calls_of, [run.id])
+    return _masked({**show_run(run), "calls": [show_call(call, session.caller) for call in calls]})
 
 
-async def one_call(hub: Hub, caller: Caller, call_id: str) -> Json:
-    _, call = await find(hub, caller, call_id)
+async def one_call(session: Session, call_id: str) -> Json:
+    _, call = await find(session, call_id)
     if call is None:
         raise not_found(call_id)
-    return _masked(show_call(call, caller))
+    return _masked(show_call(call, session.caller))
 
 
 def _masked(shown: Json) -> Json:
@@ -84,7 +88,7 @@ def _masked(shown: Json) -> Json:
 
 
 def show_run(run: RunRecord) -> Json:
-    details = redacted(run.payload)
+    payload = RunPayload.redacted(run)
     shown = {
         "id": run.id,
         "kind": run.kind,
@@ -96,8 +100,11 @@ def show_run(run: RunRecord) -> Json:
         "created": timestamp(run.created),
         "ended": timestamp(run.ended),
         "expires": timestamp(run.expires),
-        "error": details.get("error") or (run.error and {"code": run.error}),
-        **{key: details.get(key) for key in ("code", "language", "logs", "result")},
+        "error": payload.error or (run.error and {"code": run.error}),
+        "code": payload.code,
+        "language": payload.language,
+        "logs": payload.logs if run.payload else None,
+        "result": payload.result,
     }
     return _present(shown)
 
@@ -109,8 +116,8 @@ def _value(raw: Json) -> Any:
 
 def show_call(call: CallRecord, viewer: Caller) -> Json:
     """Exact but for configured secrets, as a person who decides on it must see it."""
-    details = redacted(call.payload)
-    withheld = details.get("hiddenReader") and not (viewer.operator or viewer.roles)
+    payload = CallPayload.redacted(call)
+    withheld = payload.hidden_reader and not (viewer.operator or viewer.roles)
     shown = {
         "id": call.id,
         "runId": call.run_id,
@@ -127,55 +134,61 @@ def show_call(call: CallRecord, viewer: Caller) -> Json:
         "reason": call.reason,
         "undo": call.undo,
         "undoneBy": call.undo_run if call.undo == "undone" else None,
-        **{key: details.get(key) for key in ("note", "arguments", "error")},
-        "result": _value(details["raw"]) if "raw" in details else details.get("result"),
-        "changes": None if withheld else _changes(details) or None,
+        "purpose": payload.purpose,
+        "note": payload.note,
+        "arguments": payload.arguments,
+        "error": payload.error,
+        "result": payload.result if payload.raw is None else _value(payload.raw),
+        "changes": None if withheld else _changes(payload) or None,
     }
     return _present(shown)
 
 
-def _changes(details: Json) -> Any:
-    if saved := saved_from_json(details):
-        return preview_to_json(saved.preview(details["arguments"]))["changes"]
-    return details.get("shown", {}).get("changes")
+def _changes(payload: CallPayload) -> list[Json]:
+    preview = payload.saved.preview(payload.arguments or {}) if payload.saved else payload.shown
+    return [change_to_json(change) for change in preview.changes] if preview else []
 
 
 def _present(fields: Json) -> Json:
-    return {key: value for key, value in fields.items() if value is not None}
+    return {key: value for key, value in fields.items() if value is not None and value is not ABSENT}
 
 
-async def unknown_writes(hub: Hub, caller: Caller) -> list[Json]:
-    await hub.recover()
-    found = await hub.store.read(queries.calls_in_state, "unknown", 200)
-    return [_masked(show_call(call, caller)) for run, call in found if caller.operator or run.caller == caller.name]
+async def unknown_writes(session: Session) -> list[Json]:
+    await session.hub.recover()
+    found = await session.store.read(queries.calls_in_state, "unknown", 200)
+    return [
+        _masked(show_call(call, session.caller))
+        for run, call in found
+        if session.caller.operator or run.caller == session.caller.name
+    ]
 
 
-async def settle(hub: Hub, by: Caller, call_id: str, *, took_effect: bool) -> Json:
+async def settle(session: Session, call_id: str, *, took_effect: bool) -> Json:
     """Record what a person found out about a write whose reply was lost."""
-    _, call = await find(hub, by, call_id)
-    if not by.operator and not by.roles:
+    _, call = await find(session, call_id)
+    if not session.caller.operator and not session.caller.roles:
         raise ForbiddenError("Only a person with a role can settle a write.")
     if call is None:
         raise InputError(f"{call_id} is a run. Give the id of a call; `toolcrib log --state unknown` lists them.")
     values: Json = {"state": "done"} if took_effect else {"state": "failed", "undo": None}
-    values["reason"] = f"Settled by {by.name}."
-    await hub.store.write(journal.move_calls, [call.id], source="unknown", **values)
-    return _masked(show_call(replace(call, **values), by))
+    values["reason"] = f"Settled by {session.caller.name}."
+    await session.store.write(journal.move_calls, [call.id], source="unknown", **values)
+    return _masked(show_call(replace(call, **values), session.caller))
 
 
-async def verify(hub: Hub, checkpoint: str | None = None) -> Json:
+async def verify(session: Session, checkpoint: str | None = None) -> Json:
     anchor = None
     if checkpoint is not None:
         if not (match := re.fullmatch(r"([0-9]{1,18}):([0-9a-f]{64})", checkpoint.strip().lower())):
             raise InputError("A checkpoint is COUNT:HASH, as an earlier `toolcrib log --verify` printed it.")
         anchor = int(match[1]), match[2]
-    await hub.recorder.commit()
-    found = await hub.store.read(chain.verify, anchor)
+    await session.hub.recorder.commit()
+    found = await session.store.read(chain.verify, anchor)
     if found.broken_at is None:
         return {"ok": True, "entries": found.entries, "checkpoint": f"{found.entries}:{found.head}"}
     return {"ok": False, "entries": found.entries, "brokenAt": found.broken_at, "reason": found.reason}
 
 
-async def prune(hub: Hub, by: Caller, older_than: float) -> int:
-    await hub.recover()
-    return await hub.store.write(journal.prune, time.time() - older_than, by.name)
+async def prune(session: Session, older_than: float) -> int:
+    await session.hub.recover()
+    return await session.store.write(journal.prune, time.time() - older_than, session.caller.name)

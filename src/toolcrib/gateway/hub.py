@@ -9,19 +9,18 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from toolcrib.config import expand
 from toolcrib.config.model import Config, ConnectorConfig, Limits
 from toolcrib.connectors import build_connector
 from toolcrib.connectors.base import Connector
 from toolcrib.errors import StoreError, ToolcribError
-from toolcrib.gateway.callers import Caller, Source
+from toolcrib.gateway.callers import Caller, Capabilities, Source
 from toolcrib.gateway.observing import Observer
 from toolcrib.gateway.runs.recorder import Recorder
+from toolcrib.gateway.stores import store_address
 from toolcrib.gateway.upstreams.fleet import Fleet, Member
 from toolcrib.gateway.upstreams.links import Surroundings
 from toolcrib.gateway.upstreams.recorded import RecordedConnector, read_catalog
 from toolcrib.gateway.upstreams.shapes import Shapes
-from toolcrib.gateway.upstreams.views import View
 from toolcrib.home import Home
 from toolcrib.listing import Json, Language, Listing
 from toolcrib.sandbox import create_sandbox
@@ -53,8 +52,7 @@ class Hub:
         self.entity_locks: dict[str, asyncio.Future[None]] = {}
         self.config_error: str | None = None
         """Why the last edit of the config was not taken up."""
-        self.offers_elicitation = False
-        """Set by a door that can pass servers' questions on, before they are started."""
+        self.capabilities = Capabilities()
         self.console_url: str | None = None
         self.on_pause: list[Callable[[Caller, Json], None]] = []
         """Called with each paused outcome, once it is stored."""
@@ -79,7 +77,7 @@ class Hub:
     ) -> AsyncIterator["Hub"]:
         """Starts no server. A `lasting` hub follows its config and revives servers. `store_of` names another store."""
         config = source.load(home)
-        hub = cls(source, home, config, await open_store(store_of or config, home), embedded)
+        hub = cls(source, home, config, await Store.open(store_address(store_of or config), home), embedded)
         hub._lasting = lasting
         try:
             await hub._configure(config)
@@ -99,15 +97,6 @@ class Hub:
         from toolcrib.semantic import load_ranker
 
         return load_ranker(self.config.semantic)
-
-    def view(self, caller: Caller) -> View:
-        return self.fleet.view(caller.profile)
-
-    async def settled_view(self, caller: Caller) -> View:
-        """The view for discovery: up to date, and with the connectors that answer promptly listed."""
-        await self.freshen()
-        await self.fleet.settle()
-        return self.view(caller)
 
     def sandbox(self, language: Language) -> Sandbox:
         if language not in self._sandboxes:
@@ -158,7 +147,7 @@ class Hub:
         self.config = config
 
     def _build(self, config: ConnectorConfig) -> Connector:
-        return build_connector(config, self.home, elicitation=self.offers_elicitation)
+        return build_connector(config, self.home, elicitation=self.capabilities.forms)
 
     async def _follow_store(self) -> None:
         if (revision := await self.store.read(settings.revision)) != self._revision:
@@ -195,18 +184,6 @@ class Hub:
             ranker.close()
         await asyncio.gather(self.fleet.close(), *(sandbox.close() for sandbox in self._sandboxes.values()))
         await self.store.close()
-
-
-async def open_store(config: Config, home: Home) -> Store:
-    return await Store.open(store_address(config), home)
-
-
-def store_address(config: Config) -> str | None:
-    if config.store is None:
-        return None
-    folder = config.sources[-1].parent  # A client's file takes `store` from the user's own, which comes last.
-    address = expand(config.store, folder, config.environment)
-    return address if "://" in address else str(folder / config.environment.expand_user(address))
 
 
 def _recorded(name: str, listing: Listing) -> Member:

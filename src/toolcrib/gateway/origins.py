@@ -2,53 +2,77 @@
 
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from toolcrib.errors import ConflictError
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.history import locate
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.payloads import RunPayload
+from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams.fingerprints import require_same
 from toolcrib.gateway.upstreams.views import View
+from toolcrib.store import queries
 from toolcrib.store.records import CallRecord, RunRecord
-from toolcrib.store.vault import REDACTED, redacted
+from toolcrib.store.vault import REDACTED
+
+S = TypeVar("S", bound=Session)
+
+_RUNS_READ = 200
 
 
 class OutOfReach(ConflictError):
     code = "secret_changed"
 
 
-def source_of(hub: Hub, run: RunRecord) -> Source:
-    details = redacted(run.payload)
-    target = tuple(details.get("target", ()))
+def source_of(session: Session, run: RunRecord) -> Source:
+    payload = RunPayload.redacted(run)
+    target = tuple(payload.target)
     if any(REDACTED in word for word in target):
         try:
-            target = tuple(hub.vault.unseal(str(run.payload))["target"])
+            target = tuple(RunPayload.exact(run, session.vault).target)
         except ConflictError:
             raise OutOfReach(
                 "This run's server was named on a command line with a secret, which is not stored. Resume or undo "
                 "it through that gateway. With the server in a config file, any command can."
             ) from None
-    config = Path(details.get("config", run.config)) if run.config and not target else None
-    directory = Path(details.get("directory", run.directory))
-    return Source(directory, config, run.profile, target=target, bare=bool(details.get("bare")))
+    config = Path(payload.config or run.config) if run.config and not target else None
+    directory = Path(payload.directory or run.directory)
+    return Source(directory, config, run.profile, target=target, bare=payload.bare)
 
 
 @contextlib.asynccontextmanager
-async def hub_of(hub: Hub, record_id: str) -> AsyncIterator[Hub]:
-    """For a person's commands: a hub on the config, profile and directory of a run, and on the same store."""
-    await hub.recorder.commit()
-    run, _ = await locate(hub.store, record_id)
-    source, own = source_of(hub, run), hub.source
+async def origin_of(session: S, record_id: str) -> AsyncIterator[S]:
+    """For a person's commands: a session on the config, profile and directory of a run."""
+    await session.hub.recorder.commit()
+    run, _ = await locate(session.store, record_id)
+    source, own = source_of(session, run), session.source
     same_place = (source.directory, source.profile, source.target) == (own.directory, own.profile, own.target)
     # A run from another machine has no config here. Fingerprints still say whether these connectors will do.
-    elsewhere = source.config is not None and not source.config.exists()
-    if source.bare or elsewhere or (same_place and (source.target or source.config == hub.config.path)):
-        yield hub
+    foreign = source.config is not None and not source.config.exists()
+    if source.bare or foreign or (same_place and (source.target or source.config == session.config.path)):
+        yield session
     else:
-        async with Hub.open(source, hub.home, store_of=hub.config) as other:
-            other.console_url = hub.console_url
+        async with elsewhere(session, source) as other:
             yield other
+
+
+@contextlib.asynccontextmanager
+async def elsewhere(session: S, source: Source) -> AsyncIterator[S]:
+    """The same caller, variables and store, with other connectors."""
+    source = replace(source, variables=session.source.variables)
+    async with Hub.open(source, session.home, store_of=session.config) as hub:
+        hub.console_url = session.hub.console_url
+        yield replace(session, hub=hub)
+
+
+async def places_of(session: Session, namespace: str) -> list[Source]:
+    """Where a connector was last called, newest first."""
+    runs = await session.store.read(queries.recent_runs, queries.Filter(path=f"{namespace}.*", limit=_RUNS_READ))
+    places = dict.fromkeys(Source(Path(run.directory), Path(run.config), run.profile) for run in runs if run.config)
+    return [each for each in places if each.config and each.config.exists()]
 
 
 def require_same_connector(view: View, call: CallRecord, *, remedy: str) -> None:

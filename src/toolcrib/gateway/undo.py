@@ -8,56 +8,57 @@ from typing import Any
 from toolcrib.errors import ConflictError, OutcomeUnknownError, ToolcribError
 from toolcrib.gateway import history
 from toolcrib.gateway.callers import NO_CHANNEL, Caller
-from toolcrib.gateway.calls.asks import Ask, find_entry
 from toolcrib.gateway.calls.call import call_tool
-from toolcrib.gateway.calls.dispatch import patience_for
+from toolcrib.gateway.calls.dispatch import timeout_for
+from toolcrib.gateway.calls.requests import CallRequest, find_entry
 from toolcrib.gateway.calls.snapshots import StateReader
-from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.origins import require_same_connector
+from toolcrib.gateway.payloads import CallPayload, RunPayload
 from toolcrib.gateway.runs.run import Run
+from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
 from toolcrib.store import journal, queries
 from toolcrib.store.records import CallRecord
-from toolcrib.undo import Call, Recipe, Saved, saved_from_json
+from toolcrib.undo import Call, Recipe, Saved
 
 
-async def undo(hub: Hub, caller: Caller, record_id: str, *, force: bool = False, by_agent: bool = False) -> Json:
+async def undo(session: Session, record_id: str, *, force: bool = False, by_agent: bool = False) -> Json:
     """Undo a call, or a run's calls newest first. Undoing a paused run ends it.
 
     Gives `undone`, `notUndone` (each with a `code` and a `reason`) and `alreadyUndone`.
     """
-    return await hub.runs.apart(_undo(hub, caller, record_id, force, by_agent))
+    return await session.hub.runs.apart(_undo(session, record_id, force, by_agent))
 
 
-async def _undo(hub: Hub, caller: Caller, record_id: str, force: bool, by_agent: bool) -> Json:
+async def _undo(session: Session, record_id: str, force: bool, by_agent: bool) -> Json:
     if by_agent:
-        caller = Caller(caller.name, profile=caller.profile)
-    target, call = await history.find(hub, caller, record_id)
+        session = session.acting_as(Caller(session.caller.name, profile=session.caller.profile))
+    target, call = await history.find(session, record_id)
     if call is None:
         if target.status == "running":
             raise ConflictError(f"The run {target.id} is still under way. Undo it once it has ended or paused.")
-        await hub.store.write(journal.end_run, target.id, "undone")
-    calls = [call] if call else await hub.store.read(queries.calls_of, [target.id])
+        await session.store.write(journal.end_run, target.id, "undone")
+    calls = [call] if call else await session.store.read(queries.calls_of, [target.id])
     writes = [each for each in calls if each is call or (each.safety != "read" and each.state in ("done", "unknown"))]
     report: Json = {"undone": [], "notUndone": [], "alreadyUndone": []}
-    undoing = _Undoing(hub, caller, record_id, force=force, by_agent=by_agent)
+    undoing = _Undoing(session, record_id, force=force, by_agent=by_agent)
     try:
         for each in sorted(writes, key=lambda write: write.started or 0, reverse=True):
             named = {"id": each.id, "path": each.path}
             try:
                 report["undone" if await undoing.undo(each) else "alreadyUndone"].append(named)
             except ToolcribError as error:
-                report["notUndone"].append({**named, "code": error.code, "reason": hub.vault.scrub(error.message)})
+                report["notUndone"].append({**named, "code": error.code, "reason": session.vault.scrub(error.message)})
     finally:
         await undoing.finish(report)
     return report
 
 
 class _Undoing:
-    def __init__(self, hub: Hub, caller: Caller, record_id: str, *, force: bool, by_agent: bool) -> None:
-        self._hub, self._force, self._by_agent = hub, force, by_agent
-        self._run = Run.begin(hub, caller, NO_CHANNEL, "undo", undoes=record_id, force=force)
+    def __init__(self, session: Session, record_id: str, *, force: bool, by_agent: bool) -> None:
+        self._hub, self._force, self._by_agent = session.hub, force, by_agent
+        self._run = Run.begin(session, NO_CHANNEL, "undo", RunPayload(undoes=record_id, force=force))
         self._keys = itertools.count()
         self._began = False
 
@@ -69,10 +70,10 @@ class _Undoing:
         run, store = self._run, self._hub.store
         if not self._force:
             require_same_connector(run.view, call, remedy=f"undo {call.id}")
-        details = self._hub.vault.unseal(str(call.payload))
+        payload = CallPayload.exact(call, self._hub.vault)
         namespace = call.path.partition(".")[0]
-        entry = await find_entry(run, Ask("", f"{namespace}.{details['method']}", undoing=call.id))
-        saved = saved_from_json(details)
+        entry = await find_entry(run, CallRequest("", f"{namespace}.{payload.method}", undoing=call.id))
+        saved = payload.saved
         assert saved is not None
         self._require_trusted(entry, saved.recipe)
         sent_before = await self._sent_before(call, saved.recipe)
@@ -83,7 +84,7 @@ class _Undoing:
         restored = False
         try:
             if not sent_before:
-                await self._restore(call, entry, saved, details["arguments"])
+                await self._restore(call, entry, saved, payload.arguments or {})
             restored = True
         except ConflictError as error:
             if self._by_agent and entry.has_hidden_reader and error.code in ("undo_conflict", "undo_unverified"):
@@ -119,8 +120,8 @@ class _Undoing:
 
     async def _restore(self, call: CallRecord, entry: Entry, saved: Saved, arguments: Json) -> None:
         run = self._run
-        patience = patience_for(entry.link, self._hub.limits.call_seconds)
-        with contextlib.closing(StateReader(run, entry, patience)) as read:
+        timeout = timeout_for(entry.link, self._hub.limits)
+        with contextlib.closing(StateReader(run, entry, timeout)) as read:
             reversal = await saved.reversal(Call(arguments, read))
             if reversal.conflicts and not self._force:
                 reasons = "; ".join(conflict.reason for conflict in reversal.conflicts[:5])
@@ -128,8 +129,8 @@ class _Undoing:
                 raise ConflictError(f"Not undone: {reasons}. {remedy}", code="undo_conflict")
             for step in reversal.steps:
                 target = f"{entry.section.namespace}.{step.tool}"
-                ask = Ask(str(next(self._keys)), target, step.arguments, undoing=call.id, may_pause=False)
-                await call_tool(run, ask)
+                request = CallRequest(str(next(self._keys)), target, step.arguments, undoing=call.id, may_pause=False)
+                await call_tool(run, request)
             if left := await saved.verify(Call(arguments, read)):
                 raise ConflictError(
                     f"It was written back, but reads differently: {'; '.join(left)}", code="undo_unverified"
@@ -140,7 +141,7 @@ class _Undoing:
         if not self._began:
             self._hub.recorder.release(str(run.record.holder))
             return
-        run.details["result"] = report
+        run.payload.result = report
         run.record.status, run.record.ended = "completed", time.time()
         await run.release(durably=True)
 

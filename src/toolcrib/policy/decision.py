@@ -41,6 +41,8 @@ class Facts:
     schema_fault: str | None = None
     doubt: str | None = None
     """Why what the reader showed could not be put back."""
+    harm: str | None = None
+    """Why the call must wait although it could be undone."""
     stale: str | None = None
     """What the call would replace, where that is no longer as this run read it."""
     grants: tuple[Grant, ...] = ()
@@ -67,6 +69,8 @@ def decide(verdict: Verdict, arguments: Json, facts: Facts) -> Decision:
     safety, reason = _class_of(verdict, arguments, facts)
     if facts.undoing:
         return Decision("run", safety, reason, f"undo of {facts.undoing}")
+    if facts.stale:
+        reason = f"{facts.stale} has changed since this run read it, and this call would overwrite that."
     if approval := facts.approval:
         if approval.definition_changed:
             return _ask(f"The tool's definition changed after it was approved. {reason}", facts)
@@ -74,7 +78,7 @@ def decide(verdict: Verdict, arguments: Json, facts: Facts) -> Decision:
             return _ask(f"What it would change is no longer as it was when it was approved. {reason}", facts)
         return Decision("run", "gated", reason, approval.by)
     if facts.stale:
-        return _ask(f"{facts.stale} has changed since this run read it, and this call would overwrite that.", facts)
+        return _ask(reason, facts)
     if safety != "gated" and not facts.asked:
         return Decision("run", safety, reason)
     if facts.unasked:
@@ -93,6 +97,8 @@ def _class_of(verdict: Verdict, arguments: Json, facts: Facts) -> tuple[Safety, 
         return "gated", verdict.note
     if given := [name for name in verdict.gated_arguments if arguments.get(name) not in (None, False, "")]:
         return "gated", f"Given {', '.join(given)}, it writes as well as reads."
+    if facts.harm:
+        return "gated", facts.harm
     if facts.doubt:
         return "gated", f"This call cannot be undone: {facts.doubt}"
     return verdict.safety, verdict.note

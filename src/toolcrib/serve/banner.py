@@ -5,10 +5,7 @@ from collections.abc import Sequence
 
 from toolcrib import __version__
 from toolcrib.config.model import DEFAULT_REVIEWER_ROLE
-from toolcrib.gateway.commands import spelled, store_source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams.scanning import report
-from toolcrib.gateway.upstreams.views import View
+from toolcrib.gateway import Front, View, spelled
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable, shorten
 
@@ -16,9 +13,9 @@ _MOST_NAMED = 30
 _FATES = {"read": "run at once", "undoable": "run with their earlier state saved", "gated": "wait for a person"}
 
 
-def banner(hub: Hub, view: View) -> list[str]:
+def banner(front: Front, view: View) -> list[str]:
     """Lines that are safe for a terminal."""
-    found = report(hub, view, check_schemas=False)
+    found = front.scan(view, check_schemas=False)
     connectors, tools = found["connectors"], found["tools"]
     counts = Counter(tool["safety"] for tool in tools)
     roles = sorted({tool["reviewerRole"] for tool in tools if "reviewerRole" in tool}) or [DEFAULT_REVIEWER_ROLE]
@@ -32,19 +29,19 @@ def banner(hub: Hub, view: View) -> list[str]:
         f"  Demoted to gated: {_some(found['demoted'])}",
         f"  Unreadable, so gated: {_some(found['unreadable'])}",
         *([f"  Gated, but run unasked by a rule: {_some(unasked)}"] if unasked else []),
-        *(f"  {line}" for connector in connectors for line in _troubles(hub, connector)),
+        *(f"  {line}" for connector in connectors for line in _troubles(front, connector)),
         *(f"  {notice}" for notice in found["notices"]),
         *([] if connectors else ["  Add connectors with `toolcrib init`, or name a client's file with --config."]),
         f"  Reviewer role: {_some(roles)}",
-        *_ways_to_decide(hub, roles),
+        *_ways_to_decide(front, roles),
         "  `toolcrib scan` gives the reason for each class.",
     ]
     return [printable(line) for line in lines]
 
 
-def _ways_to_decide(hub: Hub, roles: Sequence[str]) -> list[str]:
+def _ways_to_decide(front: Front, roles: Sequence[str]) -> list[str]:
     def command(*words: str) -> str:
-        return f"`{spelled(store_source(hub), *words)}`"
+        return f"`{spelled(front.store_source(), *words)}`"
 
     return [
         f"  To decide: {command('approvals')}, then {command('approve', 'ID')} or {command('deny', 'ID')};"
@@ -53,7 +50,7 @@ def _ways_to_decide(hub: Hub, roles: Sequence[str]) -> list[str]:
     ]
 
 
-def _troubles(hub: Hub, connector: Json) -> list[str]:
+def _troubles(front: Front, connector: Json) -> list[str]:
     name = connector["name"]
     lines = [f"{name}.{each['name']}: {each['reason']}" for each in connector.get("problems", ())[:_MOST_NAMED]]
     if connector["status"] == "failed":
@@ -61,7 +58,7 @@ def _troubles(hub: Hub, connector: Json) -> list[str]:
     elif connector["status"] == "starting":
         lines.append(f"{name} has not answered yet. It joins when it does.")
     if "changes" in connector:
-        lines.append(hub.fleet.links[name].change_notice)
+        lines.append(front.links[name].change_notice)
     return [shorten(line, 500) for line in lines]
 
 

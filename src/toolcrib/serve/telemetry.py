@@ -14,10 +14,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from toolcrib import __version__
 from toolcrib.catalog import Tool
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.observing import Observer
-from toolcrib.gateway.runs.run import Paused
-from toolcrib.store.records import RunRecord
+from toolcrib.gateway import Front, Observer, Paused, RunRecord
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.resources import Resource
@@ -30,12 +27,12 @@ _W3C = TraceContextTextMapPropagator()
 
 
 @contextlib.asynccontextmanager
-async def exporting(hub: Hub) -> AsyncIterator[None]:
+async def exporting(front: Front) -> AsyncIterator[None]:
     """The providers are not made global: other libraries' spans would join in, with error texts and URLs."""
     closing = contextlib.ExitStack()
     try:
         if _wanted("TRACES") or _wanted("METRICS"):
-            hub.observer = Telemetry(_tracer(closing), _meter(closing))
+            front.observe(Telemetry(_tracer(closing), _meter(closing)))
     except ImportError:
         log.warning("Telemetry needs the `telemetry` extra. In toolcrib's folder, run: pip install '.[telemetry]'")
     try:

@@ -1,7 +1,6 @@
 """Standing approvals."""
 
 import time
-from collections.abc import Callable
 
 from sqlalchemy import Connection, or_, select
 
@@ -20,13 +19,13 @@ def live(connection: Connection) -> list[GrantRecord]:
     return [GrantRecord.of(row) for row in connection.execute(query)]
 
 
-def spend(connection: Connection, covers: Callable[[GrantRecord], bool]) -> GrantRecord | None:
-    """Use one grant that covers a call, preferring one that has no count to use up."""
-    grant = min(filter(covers, live(connection)), key=lambda each: each.uses_left is not None, default=None)
+def spend(connection: Connection, grant_id: str) -> bool:
+    """False if it has ended meanwhile."""
+    grant = next((each for each in live(connection) if each.id == grant_id), None)
     if grant is not None and grant.uses_left is not None:
         left = grant.uses_left - 1
         chain.change(connection, grants, grant.id, uses_left=left, ended=None if left else time.time())
-    return grant
+    return grant is not None
 
 
 def revoke(connection: Connection, grant_id: str, by: str) -> None:

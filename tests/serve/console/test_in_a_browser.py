@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import node_file
-from tests.support.console import OPERATOR, serving
+from tests.support.console import serving
 from tests.support.desk import TEXT, takes
-from toolcrib.gateway.approvals import decisions as approvals
+from toolcrib.gateway import Front
 from toolcrib.listing import Identity
 from toolcrib.testing import FakeConnector
 
@@ -91,7 +91,7 @@ def test_approvals_come_and_go_without_a_reload_or_the_loss_of_a_reason(console,
     mail = console.invoke("desk.send_email", {"to": "all"})
     expect(page).to_have_title(re.compile(r"^\(2\)"))
     expect(page.get_by_role("article")).to_have_count(2)
-    console.do(approvals.approve, OPERATOR, mail["runId"])
+    console.do(Front.approve, mail["runId"])
     expect(page.get_by_role("article")).to_have_count(1)
     assert page.evaluate("notices") == ["desk.delete_ticket", "desk.send_email"]
 
@@ -148,7 +148,7 @@ def tags_on_every_page(page, text):
         )
         assert (ran["status"], len(ran["writes"])) == ("error", 1)
         denied = console.invoke(send, {text: text})
-        console.do(approvals.deny, OPERATOR, denied["runId"], reason=text)
+        console.do(Front.deny, denied["runId"], reason=text)
         assert console.execute(f"await {send}({{{text!a}: {text!a}}})")["status"] == "paused"
         tags = []
         runs = [f"/runs/{each['runId']}" for each in (ran, denied)]

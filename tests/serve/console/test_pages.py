@@ -4,10 +4,10 @@ import re
 import pytest
 
 from tests.support import mock_server
-from tests.support.console import OPERATOR, serving, text_of
+from tests.support.console import serving, text_of
 from tests.support.desk import TEXT, connector_toml, takes
 from toolcrib.errors import OutcomeUnknownError
-from toolcrib.gateway.approvals import grants
+from toolcrib.gateway import Front
 from toolcrib.gateway.upstreams import scanning
 from toolcrib.testing import FakeConnector
 
@@ -53,7 +53,7 @@ def test_a_standing_approval_holds_until_it_is_revoked(console):
     decide(person, console.invoke("desk.send_email", {"to": "a"}), "allow")
     assert console.invoke("desk.send_email", {"to": "b"})["status"] == "completed"
     assert "desk.send_email for token:agent" in person.read("/connectors")
-    person.submit("/connectors", action="revoke", grant=console.do(grants.standing, OPERATOR)[0]["id"])
+    person.submit("/connectors", action="revoke", grant=console.do(Front.standing_approvals)[0]["id"])
     assert console.invoke("desk.send_email", {"to": "c"})["status"] == "paused"
 
 
@@ -182,11 +182,11 @@ def test_only_the_changed_definition_that_was_shown_is_accepted(tmp_path):
     spec, config = tmp_path / "spec.json", tmp_path / "toolcrib.toml"
     config.write_text(connector_toml("wiki", mock_server.command(spec)) + connector_toml("gone", ["no-such-program"]))
 
-    async def redefine(hub, description):
+    async def redefine(front, description):
         spec.write_text(json.dumps({"tools": [{"name": "get_page", "description": description}]}))
-        if connector := hub.fleet.links["wiki"].connector:
+        if connector := front.links["wiki"].connector:
             await connector.close()
-        await scanning.list_live([hub.fleet.links["wiki"]])
+        await scanning.list_live([front.links["wiki"]])
 
     def accept(page):
         digest = re.search(r'name="digest" value="(\w+)"', page.text)[1]

@@ -38,7 +38,7 @@ async def paused(client):
 async def test_every_route_refuses_a_missing_or_dead_token(site):
     revoked = await site.caller("approver", name="gone")
     assert (await revoked.get("/api/runs")).status_code == 200
-    await site.hub.store.write(tokens.revoke, "gone")
+    await site.front.store.write(tokens.revoke, "gone")
     expired = await site.caller("approver", expires=time.time() - 1)
     others = [await site.caller("approver", kind=kind) for kind in ("login", "session")]
     for client in (site.client(), site.client("tcrib_made-up"), site.client("a.b.c"), revoked, expired, *others):
@@ -175,7 +175,7 @@ async def test_without_tokens_callers_decide_nothing_and_no_other_host_is_served
 
 async def test_no_auth_is_refused_off_loopback(site):
     with pytest.raises(InputError, match="loopback only"):
-        await serve_http(site.hub, None, "0.0.0.0", 0, no_auth=True, on_ready=print)
+        await serve_http(site.front, None, "0.0.0.0", 0, no_auth=True, on_ready=print)
 
 
 @pytest.mark.parametrize("setting", ['allowed_hosts = ["*.example"]', 'allowed_origins = ["app.example"]'])

@@ -6,8 +6,6 @@ import pytest
 
 from tests.support import mock_server
 from tests.support.gateway_client import CALLERS, ERAS, Person, execute, served, write_config
-from toolcrib.gateway import history
-from toolcrib.gateway.approvals import decisions as approvals
 from toolcrib.serve.mcp.approval import MAX_QUESTION_CHARS
 
 pytestmark = pytest.mark.anyio
@@ -31,7 +29,7 @@ async def test_accepting_resumes_the_stored_run_and_records_who_decided(tmp_path
         gateway.connect(era, elicitation_callback=Person({})) as client,
     ):
         outcome = await execute(client, ONE)
-        run = await history.one_run(gateway.hub, CALLERS["operator"], outcome["runId"])
+        run = await gateway.front.acting_as(CALLERS["operator"]).one_run(outcome["runId"])
 
     assert (outcome["status"], run["calls"][-1]["decidedBy"]) == ("completed", "operator")
     assert mock_server.calls(tmp_path / "desk.log") == [("list_queues", {}), ("delete_ticket", {"id": 1})]
@@ -108,8 +106,8 @@ async def test_nobody_is_asked_what_they_should_not_decide_there(tmp_path, setti
 
 async def test_a_decision_made_elsewhere_withdraws_the_question(tmp_path, deleted):
     async def approve_in_a_terminal():
-        (call,) = await approvals.pending(gateway.hub, CALLERS["reviewer"])
-        await approvals.approve(gateway.hub, CALLERS["reviewer"], call["id"])
+        (call,) = await gateway.front.acting_as(CALLERS["reviewer"]).pending()
+        await gateway.front.acting_as(CALLERS["reviewer"]).approve(call["id"])
         await asyncio.Event().wait()
 
     async with (

@@ -9,7 +9,6 @@ from mcp import MCPError
 from tests.support import mock_server
 from tests.support.gateway_client import CALLERS, ERAS, Person, served, write_config
 from tests.support.upstream import eventually, tool
-from toolcrib.gateway.approvals import decisions as approvals
 
 pytestmark = pytest.mark.anyio
 both_eras = pytest.mark.parametrize("era", ERAS)
@@ -95,7 +94,7 @@ async def test_a_client_that_checks_output_schemas_sees_failures_and_pauses_and_
         assert f'resume tool and {{"runId": "{paused["runId"]}"}}' in paused["message"]
         assert mock_server.calls(tmp_path / "shop.log") == [("get_quota", {})]
 
-        await approvals.approve(gateway.hub, CALLERS["reviewer"], paused["runId"])
+        await gateway.front.acting_as(CALLERS["reviewer"]).approve(paused["runId"])
         first, again = [await client.call_tool("resume", {"runId": paused["runId"]}) for _ in range(2)]
 
     assert first.structured_content == again.structured_content["result"] == {"total": 1}

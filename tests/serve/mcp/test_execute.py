@@ -8,7 +8,6 @@ from mcp import MCPError
 from tests.support import mock_server
 from tests.support.gateway_client import CALLERS, ERAS, Person, execute, served, write_config
 from tests.support.upstream import eventually, tool
-from toolcrib.gateway import history
 
 pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("era", ERAS)]
 
@@ -84,9 +83,9 @@ async def test_cancelling_reaches_the_server_and_leaves_a_write_unknown(tmp_path
         running = asyncio.create_task(execute(client, "await jobs.send_job()"))
         await eventually(lambda: mock_server.calls(log))
         running.cancel()
-        await eventually(lambda: mock_server.received(log, "notifications/cancelled") and not gateway.hub.runs)
+        await eventually(lambda: mock_server.received(log, "notifications/cancelled") and not gateway.front.hub.runs)
 
-        (write,) = await history.unknown_writes(gateway.hub, CALLERS["operator"])
+        (write,) = await gateway.front.acting_as(CALLERS["operator"]).unknown_writes()
     (sent,), (cancelled,) = (mock_server.received(log, each) for each in ("tools/call", "notifications/cancelled"))
     assert (cancelled["params"]["requestId"], write["path"]) == (sent["id"], "jobs.send_job")
 

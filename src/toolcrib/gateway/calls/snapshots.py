@@ -4,14 +4,19 @@ import asyncio
 import contextlib
 import re
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
-from toolcrib.errors import ForbiddenError
-from toolcrib.gateway.calls.dispatch import Patience, send
+from toolcrib.gateway.calls.dispatch import FailedResult, Timeout, own_read
 from toolcrib.gateway.runs.run import Run, canonical
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
 from toolcrib.undo import Call, NotUndoable, Snapshot, take_snapshot
+
+
+class Look(NamedTuple):
+    reader: Entry
+    arguments: Json
+    result: Json
 
 
 class StateReader:
@@ -21,24 +26,28 @@ class StateReader:
     earlier state.
     """
 
-    def __init__(self, run: Run, entry: Entry, patience: Patience) -> None:
+    def __init__(self, run: Run, entry: Entry, timeout: Timeout) -> None:
         self._run = run
         self._entry = entry
-        self._patience = patience
+        self._timeout = timeout
         self._held: str | None = None
+        self.first: Look | None = None
 
     async def __call__(self, method: str, arguments: Json) -> Json:
         section = self._entry.section
         reader = section.entry(method) if method in section.ruled else None
-        if reader is None or reader.tool.safety != "read" or writing_arguments(reader, arguments):
+        if reader is None or reader.decide(arguments).safety != "read":
             raise NotUndoable(f"its reader {method} is missing, or is not classed as a read")
         if reader.missing_identities:
             raise NotUndoable(f"its reader {method} needs the identity {reader.missing_identities[0]}")
         if self._held is None:
             await self._hold(canonical([section.link.fingerprint, method, _loosely(arguments)]))
-        return await send(
-            self._run, reader, reader.checker.check(arguments), self._patience, is_read=True, nested=_alone
-        )
+        try:
+            result = await own_read(self._run, reader, reader.checker.check(arguments), self._timeout, "snapshot")
+        except FailedResult as error:
+            return error.result
+        self.first = self.first or Look(reader, arguments, result)
+        return result
 
     async def snapshot(self, arguments: Json) -> Snapshot:
         snapshot = await take_snapshot(self._entry.tool.verdict.undo, Call(arguments, self))
@@ -55,7 +64,7 @@ class StateReader:
         locks = self._run.hub.entity_locks
         # Bounded, since a Python tool may write to the very thing that its own call holds.
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(self._patience.seconds):
+            async with asyncio.timeout(self._timeout.seconds):
                 while thing in locks:
                     await asyncio.shield(locks[thing])
         if thing in locks:
@@ -69,11 +78,3 @@ def _loosely(arguments: Json) -> Json:
         name: re.split(r"[/\\]", value.rstrip("/\\"))[-1].casefold() if isinstance(value, str) else value
         for name, value in arguments.items()
     }
-
-
-def writing_arguments(entry: Entry, arguments: Json) -> list[str]:
-    return [name for name in entry.tool.verdict.gated_arguments if arguments.get(name) not in (None, False, "")]
-
-
-async def _alone(name: str, given: Json) -> Any:
-    raise ForbiddenError("A tool that is reading the earlier state for a write cannot call other tools.")

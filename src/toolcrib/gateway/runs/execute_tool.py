@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolcrib.errors import InputError, ToolcribError
-from toolcrib.gateway.callers import NO_CHANNEL, Caller, Channel
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.callers import NO_CHANNEL, Channel
 from toolcrib.gateway.runs import runner as runs
 from toolcrib.gateway.runs.messages import EXECUTE_SCHEMA, execute_description
 from toolcrib.gateway.runs.outcome import Outcome
+from toolcrib.gateway.session import Session
 from toolcrib.listing import Json
 from toolcrib.results import parse_container
 from toolcrib.text import shorten
@@ -18,11 +18,11 @@ _USAGE = 'Send {"code": "..."} to run a script, or {"resume": "run_..."} to go o
 
 
 async def answer_execute(
-    hub: Hub, caller: Caller, given: Json, channel: Channel = NO_CHANNEL, *, wait: float | None = None
+    session: Session, given: Json, channel: Channel = NO_CHANNEL, *, wait: float | None = None
 ) -> runs.Ending:
     """Never raises a `ToolcribError`: a model reads a refusal as it reads any other outcome."""
     try:
-        return await _answer(hub, caller, given, channel, wait)
+        return await _answer(session, given, channel, wait)
     except ToolcribError as error:
         return refusal(error, given.get("resume"))
 
@@ -33,7 +33,7 @@ def refusal(error: ToolcribError, run_id: Any = None) -> runs.Ending:
     return runs.Ending({**whole, "error": {"line": None, **error.to_dict()}}, is_script=True, failure=error)
 
 
-async def _answer(hub: Hub, caller: Caller, given: Json, channel: Channel, wait: float | None) -> runs.Ending:
+async def _answer(session: Session, given: Json, channel: Channel, wait: float | None) -> runs.Ending:
     # Some models fill in every field of a schema, with nulls or empty strings for those they do not mean.
     given = {name: value for name, value in given.items() if value not in (None, "")}
     if unknown := given.keys() - EXECUTE_SCHEMA["properties"].keys():
@@ -43,10 +43,10 @@ async def _answer(hub: Hub, caller: Caller, given: Json, channel: Channel, wait:
     if not isinstance(rollback := given.get("rollback", False), bool):
         raise InputError("`rollback` must be true or false.")
     if "resume" in given:
-        wait = hub.limits.resume_wait_seconds if wait is None else wait
-        return await runs.resume(hub, caller, given["resume"], wait=wait, rollback=rollback, channel=channel)
+        wait = session.limits.resume_wait_seconds if wait is None else wait
+        return await runs.resume(session, given["resume"], wait=wait, rollback=rollback, channel=channel)
     language = given.get("language")
-    return await runs.execute(hub, caller, given["code"], language=language, rollback=rollback, channel=channel)
+    return await runs.execute(session, given["code"], language=language, rollback=rollback, channel=channel)
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,15 @@ class ExecuteTool:
     name: str
     description: str
     input_schema: Json
-    _hub: Hub = field(repr=False)
-    _caller: Caller = field(repr=False)
+    _session: Session = field(repr=False)
 
     async def __call__(self, arguments: Json | str | None = None, /, **named: Any) -> Outcome:
         """Some model APIs give a tool's input as JSON text, which is taken too."""
         given = parse_container(arguments) if isinstance(arguments, str) else arguments or {}
         if not isinstance(given, Mapping):
-            return refusal(InputError(f"execute takes one JSON object. {_USAGE}")).outcome(self._hub)
-        return (await answer_execute(self._hub, self._caller, {**given, **named})).outcome(self._hub)
+            return refusal(InputError(f"execute takes one JSON object. {_USAGE}")).outcome(self._session.limits)
+        return (await answer_execute(self._session, {**given, **named})).outcome(self._session.limits)
 
 
-def execute_tool(hub: Hub, caller: Caller) -> ExecuteTool:
-    return ExecuteTool("execute", execute_description(hub, hub.view(caller)), EXECUTE_SCHEMA, hub, caller)
+def execute_tool(session: Session) -> ExecuteTool:
+    return ExecuteTool("execute", execute_description(session, session.view), EXECUTE_SCHEMA, session)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url, running_console
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams.views import Section, View
 from toolcrib.listing import Json, Language
 from toolcrib.sandbox import GAPS, installed_languages
@@ -46,8 +46,8 @@ codemode.discover_tools({}): list the tools"""
 _NAMES: dict[Language, str] = {"python": "Python", "javascript": "JavaScript"}
 
 
-def execute_description(hub: Hub, view: View) -> str:
-    language = hub.config.language
+def execute_description(session: Session, view: View) -> str:
+    language = session.config.language
     others = [each for each in installed_languages() if each != language]
     lines = [
         f"Run a {_NAMES[language]} script that finds and calls the tools of the connectors below. "
@@ -102,10 +102,10 @@ def _one_line(text: str, chars: int) -> str:
     return shorten(printable(" ".join(text[: 4 * chars].split())), chars)
 
 
-def pause_message(hub: Hub, run_id: str, pending: Sequence[Json]) -> str:
-    source = store_source(hub)
+def pause_message(session: Session, run_id: str, pending: Sequence[Json]) -> str:
+    source = store_source(session)
     approve, deny = spelled(source, "approve", run_id), spelled(source, "deny", run_id)
-    if url := hub.console_url or running_console(hub):
+    if url := session.hub.console_url or running_console(session):
         where = f"in the console at {url}/approvals"
     else:
         where = f"at {loopback_url(DEFAULT_PORT)}/approvals (`{spelled(source, 'console')}` starts it and logs them in)"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from toolcrib.gateway.runs.sizes import cut, fits
+from toolcrib.gateway.sizes import cut, fits
 from toolcrib.listing import Json
 from toolcrib.store.records import CallRecord
 

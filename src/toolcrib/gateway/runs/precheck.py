@@ -6,7 +6,7 @@ from typing import Any
 
 from toolcrib.errors import ConnectorError, InvalidArgumentsError, ToolcribError, UnknownTargetError
 from toolcrib.gateway.calls.arguments import plain_copy
-from toolcrib.gateway.calls.dispatch import connected, patience_for
+from toolcrib.gateway.calls.dispatch import connected
 from toolcrib.gateway.runs.run import Run
 from toolcrib.listing import Json
 from toolcrib.sandbox.base import StaticCall
@@ -56,7 +56,7 @@ async def _check(run: Run, call: StaticCall, bindings: Collection[str]) -> None:
         with contextlib.suppress(UnknownTargetError, InvalidArgumentsError):
             return _check_against_listing(run, target, args, call.kwargs)
         try:
-            await connected(parts[0].link, patience_for(parts[0].link, run.hub.limits.call_seconds))
+            await connected(parts[0].link, run.hub.limits)
         except ConnectorError as error:
             raise ConnectorError(error.message) from None  # A copy, as the link keeps its own and this gains a line.
     try:

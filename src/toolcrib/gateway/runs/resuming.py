@@ -3,20 +3,20 @@
 import asyncio
 import time
 
-from toolcrib.errors import ConflictError, InputError, UnknownTargetError
+from toolcrib.errors import ConflictError, InputError
 from toolcrib.gateway import history
-from toolcrib.gateway.approvals.grants import covers
+from toolcrib.gateway.approvals import grants
 from toolcrib.gateway.callers import Caller, Channel
-from toolcrib.gateway.calls.dispatch import connected, patience_for
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.calls.dispatch import connected
 from toolcrib.gateway.origins import require_same_connector
+from toolcrib.gateway.payloads import ABSENT, CallPayload, RunPayload
 from toolcrib.gateway.runs.messages import pause_message
 from toolcrib.gateway.runs.outcome import writes_of
 from toolcrib.gateway.runs.run import Run
+from toolcrib.gateway.session import Session
 from toolcrib.listing import Json
-from toolcrib.store import grants, journal, queries
+from toolcrib.store import journal, queries
 from toolcrib.store.records import OPEN_RUNS, WAITING_CALLS, CallRecord, RunRecord
-from toolcrib.store.vault import redacted
 
 _POLL_SECONDS = 0.2
 _BUSY_SECONDS = 10
@@ -27,15 +27,13 @@ _ENDINGS = {
 }
 
 
-async def await_turn(
-    hub: Hub, caller: Caller, run_id: str, deadline: float, channel: Channel
-) -> tuple[RunRecord, bool]:
+async def await_turn(session: Session, run_id: str, deadline: float, channel: Channel) -> tuple[RunRecord, bool]:
     """The run, and whether resuming it would get any further."""
     if not isinstance(run_id, str):
         raise InputError("`resume` must be the runId of a paused run.")
     began, told = time.monotonic(), 0
     while True:
-        run, _ = await history.find(hub, caller, run_id)
+        run, _ = await history.find(session, run_id)
         now = time.monotonic()
         if run.status == "running":
             if now > max(deadline, began + _BUSY_SECONDS):
@@ -44,7 +42,7 @@ async def await_turn(
                 )
         elif run.status not in OPEN_RUNS:
             return run, False
-        elif (ready := run.status == "interrupted" or await _can_go_on(hub, run)) or now >= deadline:
+        elif (ready := run.status == "interrupted" or await _can_go_on(session, run)) or now >= deadline:
             return run, ready
         if channel.progress and now - began >= told:
             channel.progress(told, None, "Waiting for a person to decide")
@@ -52,83 +50,73 @@ async def await_turn(
         await asyncio.sleep(_POLL_SECONDS)
 
 
-async def _can_go_on(hub: Hub, run: RunRecord) -> bool:
-    details = redacted(run.payload)
-    calls = [call for call in await hub.store.read(queries.calls_of, [run.id]) if call.id in details.get("waiting", ())]
+async def _can_go_on(session: Session, run: RunRecord) -> bool:
+    payload = RunPayload.redacted(run)
+    calls = [call for call in await session.store.read(queries.calls_of, [run.id]) if call.id in payload.waiting]
     if not calls or any(call.state != "pending" for call in calls):
         return True
-    standing = await hub.store.read(grants.live)
-    view = hub.fleet.view(details.get("callerProfile"))
-    for call in calls:
-        try:
-            entry, arguments = view.entry(call.path), hub.vault.unseal(str(call.payload))["arguments"]
-        except (UnknownTargetError, ConflictError):
-            continue
-        if entry.policy.unasked or any(
-            covers(hub, each, entry, arguments, caller=run.caller, run_id=run.id) for each in standing
-        ):
-            return True
-    return False
+    owner = session.acting_as(Caller(run.caller, profile=payload.caller_profile))
+    return bool(await grants.covered(owner, calls))
 
 
-async def claim(hub: Hub, by: Caller, run_id: str, channel: Channel, *, force: bool) -> Run | None:
+async def claim(session: Session, run_id: str, channel: Channel, *, force: bool) -> Run | None:
     """None if another process was first. Whatever is refused here leaves the run paused."""
-    record, _ = await history.locate(hub.store, run_id)
-    details = hub.vault.unseal(str(record.payload))
-    own = record.caller == by.name and not by.operator
-    caller = Caller(record.caller, profile=by.profile if own else details.get("callerProfile"))
-    await _require_connectors(hub, caller, await hub.store.read(queries.calls_of, [run_id]), force)
-    if record.kind == "script":
-        hub.sandbox(details["language"])
-    holder = hub.recorder.new_holder()
+    record, _ = await history.locate(session.store, run_id)
+    payload = RunPayload.exact(record, session.vault)
+    own = record.caller == session.caller.name and not session.caller.operator
+    caller = Caller(record.caller, profile=session.caller.profile if own else payload.caller_profile)
+    await _require_connectors(session.acting_as(caller), await session.store.read(queries.calls_of, [run_id]), force)
+    if payload.language:
+        session.hub.sandbox(payload.language)
+    holder = session.hub.recorder.new_holder()
     try:
-        await hub.recorder.announce()
-        if claimed := await hub.store.write(journal.claim, run_id, holder):
+        await session.hub.recorder.announce()
+        if claimed := await session.store.write(journal.claim, run_id, holder):
             record, calls, steps = claimed
-            run = Run(hub, caller, channel, record, hub.vault.unseal(str(record.payload)))
+            run = Run(session.acting_as(caller), channel, record, RunPayload.exact(record, session.vault))
             run.restore(calls, steps)
             run.overruled = force
             return run
     except BaseException:
-        hub.recorder.release(holder)
+        session.hub.recorder.release(holder)
         raise
-    hub.recorder.release(holder)
+    session.hub.recorder.release(holder)
     return None
 
 
-async def _require_connectors(hub: Hub, caller: Caller, calls: list[CallRecord], force: bool) -> None:
+async def _require_connectors(session: Session, calls: list[CallRecord], force: bool) -> None:
     waiting = [call for call in calls if call.state in WAITING_CALLS]
     accepted = {call.connector for call in waiting if call.also_accepted}
     for call in calls:
         if not force and (call.state in WAITING_CALLS or call.connector not in accepted):
-            require_same_connector(hub.view(caller), call, remedy=f"resume {call.run_id}")
+            require_same_connector(session.view, call, remedy=f"resume {call.run_id}")
     for call in waiting:
-        hub.vault.unseal(str(call.payload))
+        CallPayload.exact(call, session.vault)
         # A server that will not start must not use up the approval.
-        if section := hub.view(caller).section(call.path.partition(".")[0]):
-            await connected(section.link, patience_for(section.link, hub.limits.call_seconds))
+        if section := session.view.section(call.path.partition(".")[0]):
+            await connected(section.link, session.limits)
 
 
-def pending_entry(call: CallRecord, details: Json) -> Json:
-    return {"id": call.id, "path": call.path, "arguments": details["arguments"], "reason": details["note"]}
+def pending_entry(call: CallRecord, payload: CallPayload) -> Json:
+    return {"id": call.id, "path": call.path, "arguments": payload.arguments, "reason": payload.note}
 
 
-async def stored_outcome(hub: Hub, run: RunRecord) -> Json:
-    calls = await hub.store.read(queries.calls_of, [run.id], payload=run.status == "paused")
-    details = redacted(run.payload)
+async def stored_outcome(session: Session, run: RunRecord) -> Json:
+    calls = await session.store.read(queries.calls_of, [run.id], payload=run.status == "paused")
+    payload = RunPayload.redacted(run)
     fields: Json
     if run.status == "paused":
-        pending = [pending_entry(call, redacted(call.payload)) for call in calls if call.state == "pending"]
-        fields = {"pending": pending, "message": pause_message(hub, run.id, pending)}
+        pending = [pending_entry(call, CallPayload.redacted(call)) for call in calls if call.state == "pending"]
+        fields = {"pending": pending, "message": pause_message(session, run.id, pending)}
     elif run.status == "completed":
-        fields = {"result": details.get("result")}
+        fields = {"result": None if payload.result is ABSENT else payload.result}
     else:
         message = _ENDINGS.get(str(run.error), "The run failed, and its details were pruned.")
-        fields = {"error": details.get("error") or {"code": run.error, "message": message, "line": None}}
+        fields = {"error": payload.error or {"code": run.error, "message": message, "line": None}}
     return {
         "status": run.status,
         "runId": run.id,
         **fields,
-        "logs": details.get("logs", []),
+        "logs": payload.logs,
         "writes": writes_of(calls),
     }

@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from toolcrib.errors import LimitError, StoreError, ToolcribError
-from toolcrib.gateway.callers import Caller, Channel
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams.views import Entry, View
+from toolcrib.gateway.callers import Channel
+from toolcrib.gateway.payloads import CallPayload, RunPayload
+from toolcrib.gateway.session import Session
+from toolcrib.gateway.upstreams.links import Link
+from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Safety
 from toolcrib.sandbox.base import Reply, Request
 from toolcrib.store.records import OPEN_RUNS, Batch, CallRecord, CallState, RunKind, RunRecord, new_id
@@ -22,6 +24,7 @@ from toolcrib.text import printable
 
 MAX_HELD_CHARS = 512 * 1024 * 1024
 """Of all the arguments and results of one run, which are held in memory in case it pauses."""
+_CANCELLED = {"code": "cancelled", "message": "It was cancelled."}
 
 
 class Paused(BaseException):
@@ -69,15 +72,19 @@ def canonical(value: Any) -> str:
 
 
 class Run:
-    def __init__(self, hub: Hub, caller: Caller, channel: Channel, record: RunRecord, details: Json) -> None:
-        self.hub = hub
-        self.caller = caller
+    def __init__(self, session: Session, channel: Channel, record: RunRecord, payload: RunPayload) -> None:
+        self.session = session
+        self.hub = session.hub
+        self.caller = session.caller
         self.channel = channel
         self.record = record
-        self.details = details
-        """The run's payload: its code or call, seed, source and outcome."""
+        self.payload = payload
         self.calls: dict[str, CallRecord] = {}
         """By key; of several, the latest."""
+        self.sent: list[CallRecord] = []
+        """All that went upstream, in order."""
+        self.values: dict[str, Any] = {}
+        """By key, what the script was given."""
         self.tasks = Tasks()
         self.resumed = False
         self.overruled = False
@@ -85,7 +92,7 @@ class Run:
         self.tape: dict[str, deque[Step]] = defaultdict(deque)
         """By scope, the recorded steps that are still to be replayed."""
         self._holder = str(record.holder)
-        self._call_details: dict[str, Json] = {}
+        self._payloads: dict[str, CallPayload] = {}
         self._dirty: dict[str, CallRecord] = {}
         self._steps: list[Step] = []
         self._stored_steps = self._numbered = self._requests = self._held_chars = 0
@@ -93,36 +100,34 @@ class Run:
         self._storing = asyncio.Lock()
 
     @classmethod
-    def begin(cls, hub: Hub, caller: Caller, channel: Channel, kind: RunKind, **details: Any) -> Self:
-        source = hub.source
-        places = {"config": str(hub.config.path or ""), "directory": str(source.directory)}
+    def begin(cls, session: Session, channel: Channel, kind: RunKind, payload: RunPayload) -> Self:
+        hub, source = session.hub, session.source
+        config, directory = str(hub.config.path or ""), str(source.directory)
         record = RunRecord(
             id=new_id("run"),
             kind=kind,
-            caller=caller.name,
-            config=printable(places["config"]) or None,
+            caller=session.caller.name,
+            config=printable(config) or None,
             profile=source.profile,
-            directory=printable(places["directory"]),
+            directory=printable(directory),
             holder=hub.recorder.new_holder(),
         )
-        origin = {
-            # A file's name need not be text, and a column takes nothing else.
-            **{name: place for name, place in places.items() if place != printable(place)},
-            "target": source.target,
-            "bare": source.bare,
-            "embedded": [member.config.name for member in hub.embedded],
-            "callerProfile": caller.profile,
-        }
-        details |= {name: value for name, value in origin.items() if value}
-        return cls(hub, caller, channel, record, {"seed": int.from_bytes(os.urandom(6)), **details})
+        payload.seed = int.from_bytes(os.urandom(6))
+        payload.config = config if config != (record.config or "") else None
+        payload.directory = directory if directory != record.directory else None
+        payload.target, payload.bare, payload.caller_profile = list(source.target), source.bare, session.caller.profile
+        payload.embedded = [member.config.name for member in hub.embedded]
+        return cls(session, channel, record, payload)
 
     def restore(self, calls: Sequence[CallRecord], steps: Sequence[str]) -> None:
         self._in_store = self.resumed = True
         self._numbered, self._stored_steps = len(calls), len(steps)
-        self.calls = {call.key: call for call in calls}
+        self.calls = {call.key: call for call in calls if call.key}
+        self.sent = sorted((call for call in calls if call.started), key=lambda call: call.started or 0)
         for sealed in steps:
             step = Step.from_json(self.hub.vault.unseal(sealed))
             self.tape[step.scope].append(step)
+            self.values |= {f"{step.scope}{reply.id}": reply.value for reply in step.replies}
 
     @property
     def id(self) -> str:
@@ -130,7 +135,7 @@ class Run:
 
     @property
     def view(self) -> View:
-        return self.hub.view(self.caller)
+        return self.session.view
 
     def count_requests(self, count: int) -> None:
         self._requests += count
@@ -150,48 +155,56 @@ class Run:
     def add_step(self, step: Step) -> None:
         self._steps.append(step)
 
-    def add_call(self, key: str, entry: Entry, safety: Safety, state: CallState, line: int | None) -> CallRecord:
-        call = self.calls[key] = CallRecord(
+    def add_call(
+        self, key: str, link: Link, path: str, safety: Safety, payload: CallPayload, line: int | None
+    ) -> CallRecord:
+        """The gateway's own reads have no key, since no replay asks for them."""
+        call = CallRecord(
             id=new_id("call"),
             run_id=self.id,
             number=self._numbered,
             key=key,
-            path=entry.tool.path,
-            connector=printable(entry.tool.connector),
-            fingerprint=entry.link.fingerprint,
+            path=path,
+            connector=printable(link.name),
+            fingerprint=link.fingerprint,
             safety=safety,
-            state=state,
+            state="pending",
             line=line,
         )
         self._numbered += 1
-        self._call_details[call.id] = {"method": entry.tool.method}
-        if entry.has_hidden_reader:
-            self._call_details[call.id]["hiddenReader"] = True
+        self._payloads[call.id] = payload
+        if key:
+            self.calls[key] = call
+        if safety == "read":
+            self.sent.append(call)
         return call
 
-    def details_of(self, call: CallRecord) -> Json:
-        if call.id not in self._call_details:
-            self._call_details[call.id] = self.hub.vault.unseal(call.payload or "{}")
-        return self._call_details[call.id]
+    def payload_of(self, call: CallRecord) -> CallPayload:
+        if call.id not in self._payloads:
+            self._payloads[call.id] = CallPayload.exact(call, self.hub.vault)
+        return self._payloads[call.id]
 
-    def update(self, call: CallRecord, state: CallState, **details: Any) -> None:
-        """Sealed at once, since whoever gets a result may change it."""
-        payload = self.details_of(call)
-        payload |= details
-        call.state, call.payload = state, self.hub.vault.seal(payload)
+    def update(self, call: CallRecord, state: CallState) -> None:
+        """Its payload is sealed at once, since whoever gets a result may change it."""
+        call.state, call.payload = state, self.payload_of(call).sealed(self.hub.vault)
         if state in ("done", "failed", "unknown"):
             call.ended = time.time()
         self._dirty[call.id] = call
+
+    def fail(self, call: CallRecord, state: CallState, error: BaseException, **more: bool) -> None:
+        cause = error.to_dict() if isinstance(error, ToolcribError) else _CANCELLED
+        self.payload_of(call).error = {**cause, **more}
+        self.update(call, state)
 
     async def commit(self) -> None:
         async with self._storing:
             await self._store()
 
-    async def start(self, call: CallRecord, **details: Any) -> None:
+    async def start(self, call: CallRecord) -> None:
         """Store a call as running, durably. Only once this returns may it be sent."""
         async with self._storing:
             waiting, call.started = call.state, time.time()
-            self.update(call, "running", **details)
+            self.update(call, "running")
             try:
                 await self._store(starting=call.id)
             except BaseException as error:
@@ -199,9 +212,9 @@ class Run:
                     call.state = waiting
                     del self._dirty[call.id]
                     raise
-                cause = error.to_dict() if isinstance(error, ToolcribError) else {"code": "cancelled"}
-                self.update(call, "failed", error={**cause, "sent": False})
+                self.fail(call, "failed", error, sent=False)
                 raise
+        self.sent.append(call)
 
     async def release(self, *, durably: bool) -> None:
         """Store the run as it was left. One that only read and is over does not wait for the disk."""
@@ -234,7 +247,7 @@ class Run:
 
     def _batch(self) -> Batch:
         seal = self.hub.vault.seal
-        self.record.payload = seal(self.details)
+        self.record.payload = self.payload.sealed(self.hub.vault)
         steps = [
             {"run_id": self.id, "number": number, "payload": seal(step.to_json())}
             for number, step in enumerate(self._steps if self.record.status in OPEN_RUNS else (), self._stored_steps)

@@ -6,26 +6,29 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
+from toolcrib.config.model import Limits
 from toolcrib.errors import ApprovalRequired, InputError, StoreError, ToolcribError
-from toolcrib.gateway.callers import NO_CHANNEL, Caller, Channel
+from toolcrib.gateway.callers import NO_CHANNEL, Channel
+from toolcrib.gateway.calls import dispatch, stale
 from toolcrib.gateway.calls.arguments import plain_copy
-from toolcrib.gateway.calls.asks import Ask
-from toolcrib.gateway.calls.call import Answer, call_tool
+from toolcrib.gateway.calls.call import KEPT_READ_CHARS, Answer, call_tool
+from toolcrib.gateway.calls.requests import CallRequest
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.payloads import ABSENT, RunPayload
 from toolcrib.gateway.runs import resuming
 from toolcrib.gateway.runs.messages import pause_message
 from toolcrib.gateway.runs.outcome import Outcome, for_model, writes_of
 from toolcrib.gateway.runs.run import Paused, Run
 from toolcrib.gateway.runs.scripts import Script
-from toolcrib.gateway.runs.sizes import cut, rough_size
+from toolcrib.gateway.session import Session
+from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.undo import undo
+from toolcrib.gateway.upstreams.views import Section
 from toolcrib.listing import LANGUAGES, Json
 from toolcrib.store import queries
 from toolcrib.store.records import OPEN_RUNS, RunStatus
 
 log = logging.getLogger(__name__)
-
-_KEPT_CALL_CHARS = 32_000
 
 
 @dataclass(slots=True)
@@ -39,9 +42,9 @@ class Ending:
     """Of a lone call that has just been made."""
     failure: ToolcribError | None = None
 
-    def outcome(self, hub: Hub) -> Outcome:
+    def outcome(self, limits: Limits) -> Outcome:
         """A script's outcome goes to a model, so it is capped. A lone call's is the tool's own value."""
-        return for_model(self.whole, hub.limits.output_chars) if self.is_script else Outcome(self.whole)
+        return for_model(self.whole, limits.output_chars) if self.is_script else Outcome(self.whole)
 
     def value(self) -> Any:
         if self.failure:
@@ -52,8 +55,7 @@ class Ending:
 
 
 async def execute(
-    hub: Hub,
-    caller: Caller,
+    session: Session,
     code: str,
     *,
     language: str | None = None,
@@ -64,30 +66,41 @@ async def execute(
         raise InputError(
             '`code` is empty or not a string. Send a script, such as `await codemode.search("read a file")`.'
         )
-    if (chosen := LANGUAGES.get(str(language or hub.config.language).lower())) is None:
+    if (chosen := LANGUAGES.get(str(language or session.config.language).lower())) is None:
         raise InputError(f"There is no language {language!r}. Use python or javascript.")
-    await hub.follow_config()
-    run = Run.begin(hub, caller, channel, "script", code=code, language=chosen, rollback=rollback)
-    return await hub.runs.apart(_turn(run))
+    await session.hub.follow_config()
+    run = Run.begin(session, channel, "script", RunPayload(code=code, language=chosen, rollback=rollback))
+    return await session.hub.runs.apart(_turn(run))
 
 
 async def invoke(
-    hub: Hub,
-    caller: Caller,
+    session: Session,
     path: str,
     arguments: Any,
     *,
     timeout_ms: float | None = None,
     channel: Channel = NO_CHANNEL,
 ) -> Ending:
-    await hub.follow_config()
-    run = Run.begin(hub, caller, channel, "call", path=path, arguments=arguments, timeoutMs=timeout_ms)
-    return await hub.runs.apart(_turn(run))
+    await session.hub.follow_config()
+    run = Run.begin(session, channel, "call", RunPayload(path=path, arguments=arguments, timeout_ms=timeout_ms))
+    return await session.hub.runs.apart(_turn(run))
+
+
+async def forward(session: Session, section: Section, method: str, params: Json, channel: Channel) -> Json:
+    """Pass on an MCP request about a resource or a prompt. Like any lone read, it is a run."""
+    run = Run.begin(session, channel, "call", RunPayload())
+    run.record.status = "error"
+    try:
+        result = await dispatch.forward(run, section, method, params)
+        run.record.status = "completed"
+        return result
+    finally:
+        run.record.ended = time.time()
+        await run.release(durably=False)
 
 
 async def resume(
-    hub: Hub,
-    caller: Caller,
+    session: Session,
     run_id: str,
     *,
     wait: float = 0,
@@ -96,25 +109,23 @@ async def resume(
     channel: Channel = NO_CHANNEL,
 ) -> Ending:
     """Wait up to `wait` seconds for a decision, and go on. A run that is over gives its outcome again."""
-    await hub.follow_config()
+    await session.hub.follow_config()
     deadline = time.monotonic() + wait
     while True:
-        record, ready = await resuming.await_turn(hub, caller, run_id, deadline, channel)
+        record, ready = await resuming.await_turn(session, run_id, deadline, channel)
         if not ready:
-            ending = Ending(await resuming.stored_outcome(hub, record), record.kind == "script")
-            return await _rolled_back(hub, caller, ending) if rollback else ending
+            ending = Ending(await resuming.stored_outcome(session, record), record.kind == "script")
+            return await _rolled_back(session, ending) if rollback else ending
         # Whoever resumes it, it goes on as its own caller and within that one's profile.
-        resumed = await hub.runs.apart(_resumed_turn(hub, caller, record.id, channel, force, rollback))
+        resumed = await session.hub.runs.apart(_resumed_turn(session, record.id, channel, force, rollback))
         if resumed is not None:
             return resumed
 
 
-async def _resumed_turn(
-    hub: Hub, caller: Caller, run_id: str, channel: Channel, force: bool, rollback: bool
-) -> Ending | None:
-    if (run := await resuming.claim(hub, caller, run_id, channel, force=force)) is None:
+async def _resumed_turn(session: Session, run_id: str, channel: Channel, force: bool, rollback: bool) -> Ending | None:
+    if (run := await resuming.claim(session, run_id, channel, force=force)) is None:
         return None
-    run.details["rollback"] = rollback or run.details.get("rollback", False)
+    run.payload.rollback |= rollback
     return await _turn(run)
 
 
@@ -138,6 +149,8 @@ async def _play(run: Run) -> Ending:
             except ToolcribError as error:
                 ending.failure = error
             await run.tasks.settle()
+            if ending.failure is None and status == "paused":
+                await stale.take_baselines(run)
     except asyncio.CancelledError:
         await run.tasks.cancel()
         await _finish(run, "error", _failed(run, ToolcribError("The run was cancelled.", code="cancelled")), logs)
@@ -156,15 +169,15 @@ async def _play(run: Run) -> Ending:
         return ending
     if ending.failure:
         ending.whole = await _finish(run, "error", _failed(run, ending.failure), logs)
-    return await _rolled_back(hub, run.caller, ending) if run.details.get("rollback") else ending
+    return await _rolled_back(run.session, ending) if run.payload.rollback else ending
 
 
 async def _work(run: Run, ending: Ending, logs: list[str]) -> Any:
-    details = run.details
-    if ending.is_script:
-        return await Script(run, details["code"], details["language"], logs).execute()
-    details["arguments"] = plain_copy(details["path"], details["arguments"])
-    ending.answer = await call_tool(run, Ask("0", details["path"], details["arguments"], None, details["timeoutMs"]))
+    given = run.payload
+    if given.code and given.language:
+        return await Script(run, given.code, given.language, logs).execute()
+    given.arguments = plain_copy(str(given.path), given.arguments)
+    ending.answer = await call_tool(run, CallRequest("0", str(given.path), given.arguments, None, given.timeout_ms))
     return ending.answer.value
 
 
@@ -189,16 +202,16 @@ async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) ->
     paused, over = status == "paused", status not in OPEN_RUNS
     if paused:
         waiting = [call for call in run.calls.values() if call.state == "pending"]
-        pending = [resuming.pending_entry(call, run.details_of(call)) for call in waiting]
-        fields = {"pending": pending, "message": pause_message(hub, run.id, pending)}
-        run.details["waiting"] = [call.id for call in waiting]
+        pending = [resuming.pending_entry(call, run.payload_of(call)) for call in waiting]
+        fields = {"pending": pending, "message": pause_message(run.session, run.id, pending)}
+        run.payload.waiting = [call.id for call in waiting]
     elif over:
-        run.details |= fields
+        run.payload.result, run.payload.error = fields.get("result", ABSENT), fields.get("error")
         if record.kind == "call":  # Its call's own record has them.
-            run.details["arguments"] = None
+            run.payload.arguments = None
             if "result" in fields and not writes_of(run.calls.values()):
-                run.details["result"] = cut(fields["result"], _KEPT_CALL_CHARS)
-    run.details["logs"] = logs
+                run.payload.result = cut(fields["result"], KEPT_READ_CHARS)
+    run.payload.logs = logs
     record.status, record.error = status, fields.get("error", {}).get("code")
     record.expires = None if over else time.time() + hub.limits.approval_seconds
     record.ended = time.time() if over else None
@@ -212,17 +225,17 @@ async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) ->
     return whole
 
 
-async def _rolled_back(hub: Hub, caller: Caller, ending: Ending) -> Ending:
+async def _rolled_back(session: Session, ending: Ending) -> Ending:
     """Undo a run that failed, or that got past a denial."""
     whole = ending.whole
     if whole["status"] == "paused" or not whole["writes"]:
         return ending
     try:
-        calls = await hub.store.read(queries.calls_of, [whole["runId"]], payload=False)
+        calls = await session.store.read(queries.calls_of, [whole["runId"]], payload=False)
         if whole["status"] == "completed" and not any(call.state == "denied" for call in calls):
             return ending
-        report = await undo(hub, caller, whole["runId"], by_agent=not caller.operator)
-        calls = await hub.store.read(queries.calls_of, [whole["runId"]], payload=False)
+        report = await undo(session, whole["runId"], by_agent=not session.caller.operator)
+        calls = await session.store.read(queries.calls_of, [whole["runId"]], payload=False)
     except ToolcribError as error:
         return replace(ending, whole={**whole, "rollback": {"error": error.to_dict()}})
     return replace(ending, whole={**whole, "writes": writes_of(calls), "rollback": report})

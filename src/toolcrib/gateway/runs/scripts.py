@@ -11,15 +11,16 @@ from typing import Any
 from toolcrib.catalog import discovery
 from toolcrib.errors import InputError, InvalidArgumentsError, LimitError, UnknownTargetError
 from toolcrib.gateway import finding
-from toolcrib.gateway.calls.asks import Ask, invocation
 from toolcrib.gateway.calls.call import MAX_NESTING, call_tool
+from toolcrib.gateway.calls.requests import CallRequest, invocation
 from toolcrib.gateway.history import whole_result
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.runs.messages import BINDINGS
 from toolcrib.gateway.runs.precheck import precheck, tool_arguments, unknown_binding
 from toolcrib.gateway.runs.replay import Player
 from toolcrib.gateway.runs.run import Run
-from toolcrib.gateway.runs.sizes import rough_size
+from toolcrib.gateway.session import Session
+from toolcrib.gateway.sizes import rough_size
 from toolcrib.gateway.undo import undo
 from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Language, Safety
@@ -43,6 +44,15 @@ async def prepare(hub: Hub, view: View, code: str, language: Language) -> Progra
     )
 
 
+async def warm_sandbox(session: Session) -> None:
+    """Run a script that does nothing, so that the first real one need not wait."""
+    script = (await prepare(session.hub, session.view, "0", session.config.language)).session(seed=0)
+    try:
+        await script.start(0)
+    finally:
+        await script.close()
+
+
 class Script:
     """One script in a run: the one that was sent, or a snippet that it runs."""
 
@@ -54,7 +64,7 @@ class Script:
         program = await prepare(run.hub, run.view, self._code, self._language)
         if not run.tape[self._scope]:  # A replay goes by its record, whatever the catalog has become.
             await precheck(run, program.calls, MEMBERS)
-        session = program.session(seed=run.details["seed"] ^ zlib.crc32(self._scope.encode()), inputs=inputs)
+        session = program.session(seed=run.payload.seed ^ zlib.crc32(self._scope.encode()), inputs=inputs)
         try:
             return await Player(run, self._scope, self._answer).play(session)
         finally:
@@ -67,11 +77,11 @@ class Script:
         namespace, _, member = request.name.partition(".")
         if namespace != "codemode":
             arguments = tool_arguments(request.name, request.args, request.kwargs)
-            return (await call_tool(self._run, Ask(key, request.name, arguments, request.line))).value
+            return (await call_tool(self._run, CallRequest(key, request.name, arguments, request.line))).value
         if member == "invoke_tool":
             return (await call_tool(self._run, invocation(key, _input(request), request.line))).value
         if member in _VIEWS:
-            view = await self._run.hub.settled_view(self._run.caller)
+            view = await self._run.session.settled_view()
             return discovery.answer(view.catalog, member, _input(request))
         if member not in _OWN:
             raise unknown_binding(member, MEMBERS)
@@ -89,33 +99,32 @@ class _Codemode:
         self, query: str, limit: int = 10, connector: str | None = None, safety: Safety | None = None
     ) -> Json:
         run = self._run
-        return await finding.search_answer(run.hub, run.caller, query, limit, connector=connector, safety=safety)
+        return await finding.search_answer(run.session, query, limit, connector=connector, safety=safety)
 
     async def describe(self, path: str, language: str | None = None) -> Json:
         if str(path).partition(".")[0] == "codemode":
             return {"path": "codemode", "kind": "connector", "description": "", "types": BINDINGS}
-        described = await finding.describe(self._run.hub, self._run.caller, path, language or self._language)
+        described = await finding.describe(self._run.session, path, language or self._language)
         return dict(described.to_dict())
 
     async def call(self, path: str, arguments: Any = None, /, **named: Any) -> Any:
         if named.keys() == {"arguments"} and arguments is None:
             arguments, named = named["arguments"], {}
         given = tool_arguments(_text(path, "path"), () if arguments is None else (arguments,), named)
-        return (await call_tool(self._run, Ask(self._key, path, given, self._line))).value
+        return (await call_tool(self._run, CallRequest(self._key, path, given, self._line))).value
 
     async def run(self, name: str, input: Any = None, /, **named: Any) -> Any:
         run = self._run
         if self._key.count("/") >= MAX_NESTING:
             raise LimitError(f"Snippets have run one another more than {MAX_NESTING} deep. Check them for a loop.")
-        # Kept with the run, so that editing a snippet cannot change a run that is paused inside it.
-        used = run.details.setdefault("snippets", {})
+        used = run.payload.snippets
         if _text(name, "name") not in used:
             await run.hub.freshen(now=True)
             if (snippet := run.view.snippets.get(name)) is None:
                 near = nearest_names(name, run.view.snippets)
                 advice = f"Did you mean {near[0]!r}?" if near else "A person saves one with `toolcrib snippet save`."
                 raise UnknownTargetError(f"There is no snippet {name!r}. {advice}", suggestions=near)
-            used[name] = [snippet.code, snippet.language]
+            used[name] = snippet.code, snippet.language
         if input is None:
             input = named["input"] if named.keys() == {"input"} else named
         code, language = used[name]
@@ -127,12 +136,12 @@ class _Codemode:
             raise
 
     async def result(self, run_id: str) -> Any:
-        result = await whole_result(self._run.hub, self._run.caller, _text(run_id, "run id"))
+        result = await whole_result(self._run.session, _text(run_id, "run id"))
         self._run.count_held(rough_size(result))
         return result
 
     async def undo(self, id: str) -> Json:
-        return await undo(self._run.hub, self._run.caller, _text(id, "id"), by_agent=True)
+        return await undo(self._run.session, _text(id, "id"), by_agent=True)
 
 
 async def _apply(binding: Callable[..., Awaitable[Any]], request: Request) -> Any:

@@ -4,18 +4,18 @@ import re
 
 from toolcrib.catalog.model import Snippet
 from toolcrib.errors import InputError, NotFoundError
-from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.runs.scripts import prepare
+from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams.views import View
 from toolcrib.store import snippets
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 
-async def save_snippet(hub: Hub, by: Caller, snippet: Snippet) -> None:
+async def save_snippet(session: Session, snippet: Snippet) -> None:
     """Replaces a snippet of the same name."""
-    view = hub.view(by)
+    view = session.view
     if not _NAME.fullmatch(snippet.name):
         raise InputError("A snippet's name is a letter and then up to 63 letters, digits, `_` or `-`.")
     if snippet.name == "codemode" or view.section(snippet.name):
@@ -24,11 +24,11 @@ async def save_snippet(hub: Hub, by: Caller, snippet: Snippet) -> None:
         raise InputError("A snippet needs a description: search finds it by that.")
     if "\0" in snippet.code + snippet.description:
         raise InputError("The snippet holds a NUL character. Check that the file is text.")
-    if _holds_secret(hub, view, f"{snippet.code}\n{snippet.description}"):
+    if _holds_secret(session.hub, view, f"{snippet.code}\n{snippet.description}"):
         raise InputError("The snippet holds a configured secret, and every caller can read a snippet. Take it out.")
-    await prepare(hub, view, snippet.code, snippet.language)
-    await hub.store.write(snippets.save, snippet, by.name)
-    await hub.freshen(now=True)
+    await prepare(session.hub, view, snippet.code, snippet.language)
+    await session.store.write(snippets.save, snippet, session.caller.name)
+    await session.hub.freshen(now=True)
 
 
 def _holds_secret(hub: Hub, view: View, text: str) -> bool:
@@ -38,7 +38,7 @@ def _holds_secret(hub: Hub, view: View, text: str) -> bool:
     return hub.vault.scrub(text) != text
 
 
-async def remove_snippet(hub: Hub, by: Caller, name: str) -> None:
-    if _NAME.fullmatch(name) is None or not await hub.store.write(snippets.remove, name, by.name):
+async def remove_snippet(session: Session, name: str) -> None:
+    if _NAME.fullmatch(name) is None or not await session.store.write(snippets.remove, name, session.caller.name):
         raise NotFoundError(f"There is no snippet {name!r}. `toolcrib snippet list` shows them.")
-    await hub.freshen(now=True)
+    await session.hub.freshen(now=True)

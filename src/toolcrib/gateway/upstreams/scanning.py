@@ -3,12 +3,10 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from toolcrib.catalog.names import identifier
 from toolcrib.errors import ForbiddenError, NotFoundError
-from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams.links import Link
 from toolcrib.gateway.upstreams.rules import names_tool
 from toolcrib.gateway.upstreams.views import Entry, Section, View
@@ -34,7 +32,7 @@ async def list_live(
     await asyncio.gather(*map(one, links))
 
 
-def report(hub: Hub, view: View, *, check_schemas: bool = True) -> Json:
+def report(session: Session, view: View, *, check_schemas: bool = True) -> Json:
     """The shape of `scan --json`. Checking compiles every input schema, which takes a moment in a large catalog."""
     connectors, verdicts, tools = [], {}, []
     for section in view.sections.values():
@@ -42,22 +40,15 @@ def report(hub: Hub, view: View, *, check_schemas: bool = True) -> Json:
         broken = {each.tool.method: each.checker.fault for each in entries if check_schemas and each.checker.fault}
         connectors.append(_connector(section, broken))
         for entry in entries:
-            verdict = verdicts[entry.tool.path] = _in_force(entry, broken.get(entry.tool.method))
+            verdict = verdicts[entry.tool.path] = (entry.in_force if check_schemas else entry.tool).verdict
             tools.append(_tool(entry, verdict))
     return {
         "connectors": connectors,
         "tools": tools,
         "demoted": [path for path, verdict in verdicts.items() if verdict.demoted],
         "unreadable": [path for path, verdict in verdicts.items() if verdict.unreadable],
-        "notices": [*hub.config.notices, *_idle_rules(hub, view), *filter(None, [hub.config_error])],
+        "notices": [*session.config.notices, *_idle_rules(session, view), *filter(None, [session.hub.config_error])],
     }
-
-
-def _in_force(entry: Entry, fault: str | None) -> Verdict:
-    if fault is None:
-        return entry.tool.verdict
-    note = f"Its arguments cannot be checked, as its schema is broken: {fault}"
-    return replace(entry.tool.verdict, safety="gated", note=note, reader=None, unreadable=True)
 
 
 def _connector(section: Section, broken: dict[str, str]) -> Json:
@@ -93,10 +84,10 @@ def _tool(entry: Entry, verdict: Verdict) -> Json:
     }
 
 
-def _idle_rules(hub: Hub, view: View) -> list[str]:
+def _idle_rules(session: Session, view: View) -> list[str]:
     """A rule with a slip in its path would otherwise restrict nothing, in silence."""
     listed = [section for section in view.sections.values() if section.inventory]
-    unseen = {each.name for each in hub.config.connectors} - {section.link.name for section in listed}
+    unseen = {each.name for each in session.config.connectors} - {section.link.name for section in listed}
     notices = []
     for pattern in dict.fromkeys(rule.pattern for section in listed[:1] for rule in section.rules):
         if any(_may_reach(pattern, name) for name in unseen):
@@ -134,11 +125,11 @@ def link_named(view: View, connector: str) -> Link:
     raise NotFoundError(f"There is no connector {connector!r}. {advice}")
 
 
-async def accept(hub: Hub, by: Caller, link: Link) -> list[Json]:
+async def accept(session: Session, link: Link) -> list[Json]:
     """Pin a connector's definitions as `changes_of` now shows them, and give those changes."""
-    if not by.operator:
+    if not session.caller.operator:
         raise ForbiddenError(f"Only the operator can accept changed definitions, with `toolcrib accept {link.name}`.")
     if (accepted := changes_of(link)) and link.inventory:
-        await hub.store.write(link.shelf.accept, link.inventory, by.name)
+        await session.store.write(link.shelf.accept, link.inventory, session.caller.name)
         await link.reread_pins()
     return accepted

@@ -11,7 +11,9 @@ from toolcrib.gateway.calls.arguments import Checker
 from toolcrib.gateway.upstreams.inventory import Inventory, matches
 from toolcrib.gateway.upstreams.links import Link
 from toolcrib.gateway.upstreams.rules import Policy, apply_rules
-from toolcrib.listing import Identity, ToolSpec
+from toolcrib.listing import Identity, Json, ToolSpec
+from toolcrib.policy import definition_digest
+from toolcrib.policy.decision import Decision, Facts, decide
 
 
 @dataclass(eq=False)
@@ -29,6 +31,27 @@ class Entry:
     @cached_property
     def checker(self) -> Checker:
         return Checker(self.tool.path, self.tool.spec.input_schema)
+
+    @cached_property
+    def definition(self) -> str:
+        return definition_digest(self.tool.spec.definition)
+
+    @cached_property
+    def facts(self) -> Facts:
+        """What the gate knows before any call."""
+        return Facts(self.policy.unasked, self.policy.changed, self.checker.fault)
+
+    def decide(self, arguments: Json, facts: Facts | None = None) -> Decision:
+        return decide(self.tool.verdict, arguments, facts or self.facts)
+
+    @cached_property
+    def in_force(self) -> Tool:
+        """The tool with the class that the gate gives a call with no arguments, which is what people are shown."""
+        decision, verdict = self.decide({}), self.tool.verdict
+        if not self.checker.fault:
+            return self.tool
+        verdict = replace(verdict, safety=decision.safety, note=decision.reason, reader=None, unreadable=True)
+        return replace(self.tool, verdict=verdict)
 
     @cached_property
     def has_hidden_reader(self) -> bool:

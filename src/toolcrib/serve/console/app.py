@@ -12,7 +12,7 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
 from toolcrib.errors import ForbiddenError, NotFoundError, ToolcribError
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Front
 from toolcrib.serve.console.pages import approvals, connectors, login, packages, runs, tools
 from toolcrib.serve.console.rendering import ASSET_TYPES, asset, html
 from toolcrib.serve.console.visits import Console, Visit, read_form
@@ -54,13 +54,13 @@ HEADERS = {
 _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 
-def console_app(hub: Hub, *, local: bool) -> ASGIApp:
+def console_app(front: Front, *, local: bool) -> ASGIApp:
     """To be served at `/`.
 
     A `local` console answers on loopback, to the operator alone. Any other takes reviewers' tokens too, and leaves the
     Host and Origin checks to the site that mounts it.
     """
-    console = Console(hub, local, Authenticator(hub))
+    console = Console(front, local, Authenticator(front))
     handlers: dict[str, Handler] = {f"/static/{name}": _asset(name) for name in ASSET_TYPES}
     handlers |= {"/login": login.log_in} | {path: _behind_login(pages) for path, pages in PAGES.items()}
     router = Router([_route(console, path, handler) for path, handler in handlers.items()], redirect_slashes=False)
@@ -95,7 +95,7 @@ def _behind_login(pages: dict[str, Page]) -> Handler:
     async def handler(console: Console, request: Request) -> Response:
         if (session := await console.session_of(request)) is None:
             return await login.ask(console, request.scope["path"] if "GET" in pages else "/")
-        posted, limits = request.method == "POST", console.hub.limits
+        posted, limits = request.method == "POST", console.front.limits
         form = await read_form(request, limits.request_bytes) if posted else ImmutableMultiDict()
         visit = request.state.visit = Visit(console, request, session, form)
         request.state.caller = session.caller

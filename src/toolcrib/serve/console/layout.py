@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from toolcrib.gateway.runs.sizes import rough_size
+from toolcrib.gateway import rough_size
 
 WIDTH = 88
 _DEEPEST = 12

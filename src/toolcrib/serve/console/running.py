@@ -6,22 +6,20 @@ import webbrowser
 from collections.abc import Callable
 
 from toolcrib.errors import InputError
-from toolcrib.gateway.consoles import DEFAULT_PORT, announced
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import DEFAULT_PORT, Front
 from toolcrib.serve.console.app import console_app
 from toolcrib.serve.console.sessions import login_link
 from toolcrib.serve.http.server import listen, run_server, url_of
 
 
-async def serve_console(hub: Hub, *, port: int | None, open_browser: bool, on_ready: Callable[[str], None]) -> None:
-    """Serve until a signal or a cancellation. `on_ready` gets a login link, and `hub.console_url` is set by then.
+async def serve_console(front: Front, *, port: int | None, open_browser: bool, on_ready: Callable[[str], None]) -> None:
+    """Serve until a signal or a cancellation. `on_ready` gets a login link, and `front.console_url` is set by then.
 
     Port 0 takes any free one, and so does None when the default is taken.
     """
-    with _listener(port) as listener, announced(hub, url_of(listener)):
-        url = hub.console_url = url_of(listener)
-        printed = await login_link(hub, url)
-        opened = await login_link(hub, url) if open_browser else None
+    with _listener(port) as listener, front.serving_console(url := url_of(listener)):
+        printed = await login_link(front, url)
+        opened = await login_link(front, url) if open_browser else None
 
         def ready() -> None:
             on_ready(printed)
@@ -29,10 +27,7 @@ async def serve_console(hub: Hub, *, port: int | None, open_browser: bool, on_re
                 # A browser that runs in the terminal does not return until it is closed.
                 threading.Thread(target=webbrowser.open, args=[opened], daemon=True).start()
 
-        try:
-            await run_server(console_app(hub, local=True), listener, ready)
-        finally:
-            hub.console_url = None
+        await run_server(console_app(front, local=True), listener, ready)
 
 
 def _listener(port: int | None) -> socket.socket:

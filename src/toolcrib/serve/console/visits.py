@@ -12,10 +12,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from toolcrib.errors import InputError, LimitError, ToolcribError
-from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.consoles import store_mark
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.origins import hub_of
+from toolcrib.gateway import Caller, Front
 from toolcrib.serve.console import sessions
 from toolcrib.serve.console.rendering import html
 from toolcrib.serve.console.sessions import Session
@@ -30,7 +27,7 @@ MAX_FIELDS = 2_000
 
 @dataclass(frozen=True, slots=True)
 class Console:
-    hub: Hub
+    front: Front
     local: bool
     authenticator: Authenticator
     quotas: Quotas = field(default_factory=Quotas)
@@ -40,14 +37,10 @@ class Console:
     @property
     def cookie(self) -> str:
         """Its name. Browsers share cookies between ports, where the consoles of other stores may be."""
-        return f"toolcrib-{store_mark(self.hub)}"
+        return f"toolcrib-{self.front.store_mark()}"
 
     async def session_of(self, request: Request) -> Session | None:
-        return await sessions.find(self.hub, request.cookies.get(self.cookie))
-
-    def origin_of(self, record_id: str) -> contextlib.AbstractAsyncContextManager[Hub]:
-        """On one machine a run may be another gateway's, whereas replicas all have the same connectors."""
-        return hub_of(self.hub, record_id) if self.local else contextlib.nullcontext(self.hub)
+        return await sessions.find(self.front, request.cookies.get(self.cookie))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +51,12 @@ class Visit:
     form: Form
 
     @property
-    def hub(self) -> Hub:
-        return self.console.hub
+    def front(self) -> Front:
+        return self.console.front.acting_as(self.caller)
+
+    def origin_of(self, record_id: str) -> contextlib.AbstractAsyncContextManager[Front]:
+        """On one machine a run may be another gateway's, whereas replicas all have the same connectors."""
+        return self.front.origin_of(record_id) if self.console.local else contextlib.nullcontext(self.front)
 
     @property
     def caller(self) -> Caller:

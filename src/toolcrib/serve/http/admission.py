@@ -9,8 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toolcrib.errors import ForbiddenError, LimitError, ToolcribError
-from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Caller, Front
 from toolcrib.serve.asgi import replaying
 from toolcrib.serve.http.auth import Authenticator
 from toolcrib.serve.http.quotas import Quotas
@@ -24,10 +23,10 @@ _CREDENTIALS = (b"authorization", b"cookie")
 
 
 class Admission:
-    def __init__(self, hub: Hub, *, no_auth: bool) -> None:
-        self._hub = hub
+    def __init__(self, front: Front, *, no_auth: bool) -> None:
+        self._front = front
         self._no_auth = no_auth
-        self._authenticator = Authenticator(hub)
+        self._authenticator = Authenticator(front)
         self._quotas = Quotas()
 
     def to(self, app: ASGIApp, starts_run: Callable[[Scope, bytes], bool]) -> "Admitted":
@@ -36,21 +35,21 @@ class Admission:
 
     async def admit(self, request: Request) -> tuple[Caller, bytes]:
         caller = request.state.caller = await self._identify(request)
-        self._quotas.count_request(caller.name, self._hub.limits.requests_per_minute)
-        if caller.profile is not None and caller.profile not in self._hub.config.profiles:
+        self._quotas.count_request(caller.name, self._front.limits.requests_per_minute)
+        if caller.profile is not None and caller.profile not in self._front.config.profiles:
             raise ForbiddenError(f"Your profile {caller.profile!r} is not in the gateway's config. Ask its operator.")
-        return caller, await _body(request, self._hub.limits.request_bytes)
+        return caller, await _body(request, self._front.limits.request_bytes)
 
     def running(self, caller: Caller) -> contextlib.AbstractContextManager[None]:
-        return self._quotas.running(caller.name, self._hub.limits.concurrent_runs)
+        return self._quotas.running(caller.name, self._front.limits.concurrent_runs)
 
     def challenge(self, request: Request) -> str:
         """The WWW-Authenticate header of a 401, which tells an MCP client where to log in."""
         parts = ['realm="toolcrib"']
         if "authorization" in request.headers:
             parts.append('error="invalid_token"')
-        if self._hub.config.team.jwt:
-            parts.append(f'resource_metadata="{base_url(self._hub, request)}{METADATA_PATH}/mcp"')
+        if self._front.config.team.jwt:
+            parts.append(f'resource_metadata="{base_url(self._front, request)}{METADATA_PATH}/mcp"')
         return f"Bearer {', '.join(parts)}"
 
     async def _identify(self, request: Request) -> Caller:
@@ -87,8 +86,8 @@ class Admitted:
             await self._app(scope, replaying(body, receive), send)
 
 
-def base_url(hub: Hub, request: Request) -> str:
-    return (hub.config.team.public_url or str(request.base_url)).rstrip("/")
+def base_url(front: Front, request: Request) -> str:
+    return (front.config.team.public_url or str(request.base_url)).rstrip("/")
 
 
 def calls_mcp_tool(_scope: Scope, body: bytes) -> bool:

@@ -15,8 +15,7 @@ from starlette.types import ASGIApp, Scope
 from toolcrib import strict_json
 from toolcrib.catalog import discovery
 from toolcrib.errors import InputError, InvalidArgumentsError, NotFoundError, ToolcribError
-from toolcrib.gateway.callers import Channel
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Channel, Front
 from toolcrib.listing import Json
 from toolcrib.serve.http.admission import base_url
 from toolcrib.serve.http.openapi import document
@@ -32,11 +31,11 @@ _RUN_PATHS = [compile_path(operation.path)[0] for operation in OPERATIONS if ope
 _TRACEPARENT = re.compile(r"00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 
 
-def api_app(hub: Hub) -> ASGIApp:
+def api_app(front: Front) -> ASGIApp:
     async def describe_api(request: Request) -> Response:
-        return json_reply(document(base_url(hub, request)))
+        return json_reply(document(base_url(front, request)))
 
-    routes = [Route(each.path, _Endpoint(hub, each).answer, methods=[each.method]) for each in OPERATIONS]
+    routes = [Route(each.path, _Endpoint(front, each).answer, methods=[each.method]) for each in OPERATIONS]
     routes += [Route(path, describe_api) for path in DOCUMENT_PATHS]
     app = Starlette(routes=routes, exception_handlers={HTTPException: _no_such_route})
     app.router.redirect_slashes = False
@@ -48,8 +47,8 @@ def starts_run(scope: Scope, _body: bytes) -> bool:
 
 
 class _Endpoint:
-    def __init__(self, hub: Hub, operation: Operation) -> None:
-        self._hub = hub
+    def __init__(self, front: Front, operation: Operation) -> None:
+        self._front = front
         self._operation = operation
         self._validator = jsonschema_rs.validator_for(operation.input_schema)
 
@@ -58,7 +57,9 @@ class _Endpoint:
         channel = Channel(traceparent=traceparent if _TRACEPARENT.fullmatch(traceparent) else None)
         try:
             given = self._checked(_parse(await request.body()) if request.method == "POST" else self._query(request))
-            asked = Asked(self._hub, request.state.caller, channel, request.path_params.get("id", ""), given)
+            asked = Asked(
+                self._front.acting_as(request.state.caller), channel, request.path_params.get("id", ""), given
+            )
             answer = await self._operation.answer(asked)
             return answer if isinstance(answer, Response) else json_reply(answer)
         except ToolcribError as error:

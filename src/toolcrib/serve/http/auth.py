@@ -7,10 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from toolcrib.errors import StoreError
-from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.hub import Hub
-from toolcrib.store import tokens
-from toolcrib.store.tokens import TokenRecord
+from toolcrib.gateway import PLAIN_ROLE, TOKEN_PREFIX, Caller, Front, TokenRecord
 
 if TYPE_CHECKING:
     from toolcrib.serve.http.provider import Provider
@@ -32,8 +29,8 @@ class Credential:
 
 
 class Authenticator:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    def __init__(self, front: Front) -> None:
+        self._front = front
         self._provider: Provider | None = None
         self._checked: dict[str, tuple[float, TokenRecord]] = {}
 
@@ -45,12 +42,12 @@ class Authenticator:
         """None for a token that is not good. Raises a `ToolcribError` when it cannot be checked just now."""
         if not bearer or len(bearer) > MAX_BEARER_CHARS:
             return None
-        return await (self._minted(bearer) if bearer.startswith(tokens.PREFIX) else self._issued(bearer))
+        return await (self._minted(bearer) if bearer.startswith(TOKEN_PREFIX) else self._issued(bearer))
 
     async def _minted(self, secret: str) -> Credential | None:
-        key = tokens.digest(secret)
+        key = self._front.keyed_hash(secret)
         try:
-            token = await promptly(self._hub.store.read(tokens.find, secret))
+            token = await promptly(self._front.tokens.find(secret))
         except StoreError:
             if key not in self._checked or time.monotonic() > self._checked[key][0] + OUTAGE_SECONDS:
                 raise
@@ -64,7 +61,7 @@ class Authenticator:
         return Credential(_caller(f"token:{token.name}", token.roles, token.profile), token.expires, token.id)
 
     async def _issued(self, bearer: str) -> Credential | None:
-        if (settings := self._hub.config.team.jwt) is None:
+        if (settings := self._front.config.team.jwt) is None:
             return None
         if self._provider is None or self._provider.settings != settings:
             from toolcrib.serve.http.provider import Provider
@@ -85,4 +82,4 @@ async def promptly(reading: Awaitable[T]) -> T:
 
 
 def _caller(name: str, roles: Iterable[str], profile: str | None) -> Caller:
-    return Caller(name, frozenset(roles) - {tokens.PLAIN_ROLE}, profile)
+    return Caller(name, frozenset(roles) - {PLAIN_ROLE}, profile)

@@ -10,16 +10,9 @@ from starlette.responses import Response
 
 from toolcrib.catalog import discovery
 from toolcrib.errors import ApprovalRequired, InputError, InvalidArgumentsError, ToolcribError
-from toolcrib.gateway import finding, history
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.callers import Caller, Channel
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs import runner as runs
-from toolcrib.gateway.undo import undo
+from toolcrib.gateway import CallState, Channel, Ending, Filter, Front, RunStatus, Scope
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.serve.http.replies import error_reply, json_reply
-from toolcrib.store.queries import Filter
-from toolcrib.store.records import CallState, RunStatus
 
 RUN_HEADER = "Toolcrib-Run-Id"
 
@@ -28,8 +21,7 @@ _MOMENTS = ("since", "before")
 
 @dataclass(frozen=True, slots=True)
 class Asked:
-    hub: Hub
-    caller: Caller
+    front: Front
     channel: Channel
     id: str
     """From the path, where it has one."""
@@ -58,13 +50,13 @@ class Operation:
 
 
 async def _discover(name: str, asked: Asked) -> Json:
-    return discovery.answer((await asked.hub.settled_view(asked.caller)).catalog, name, asked.given)
+    return discovery.answer((await asked.front.settled_view()).catalog, name, asked.given)
 
 
 async def _invoke_tool(asked: Asked) -> Response:
     given = asked.given
     name, parameters, timeout_ms = given["functionName"], given.get("parameters"), given.get("timeoutMs")
-    ending = await runs.invoke(asked.hub, asked.caller, name, parameters, timeout_ms=timeout_ms, channel=asked.channel)
+    ending = await asked.front.invoke(name, parameters, timeout_ms=timeout_ms, channel=asked.channel)
     headers = {RUN_HEADER: ending.whole["runId"]}
     try:
         return json_reply(ending.value(), 200, headers)
@@ -75,12 +67,12 @@ async def _invoke_tool(asked: Asked) -> Response:
 
 
 async def _search(asked: Asked) -> Json:
-    return await finding.search_answer(asked.hub, asked.caller, **asked.given)
+    return await asked.front.search_answer(**asked.given)
 
 
 async def _describe(asked: Asked) -> Any:
-    language = asked.given.get("language", asked.hub.config.language)
-    return (await finding.describe(asked.hub, asked.caller, asked.given["target"], language)).to_dict()
+    language = asked.given.get("language", asked.front.config.language)
+    return (await asked.front.describe(asked.given["target"], language)).to_dict()
 
 
 async def _execute(asked: Asked) -> Response:
@@ -89,24 +81,24 @@ async def _execute(asked: Asked) -> Response:
         raise InvalidArgumentsError("execute: give either `code`, or `resume` with the id of a paused run.")
     if "resume" in given:  # What a paused outcome tells a model to send, whichever door it came by.
         return await _resume(replace(asked, id=given["resume"], given={"rollback": given.get("rollback", False)}))
-    return _outcome(asked, await runs.execute(asked.hub, asked.caller, channel=asked.channel, **given))
+    return _outcome(asked, await asked.front.execute(channel=asked.channel, **given))
 
 
 async def _resume(asked: Asked) -> Response:
-    given = {**asked.given, "wait": min(asked.given.get("wait", 0), asked.hub.limits.resume_wait_seconds)}
-    return _outcome(asked, await runs.resume(asked.hub, asked.caller, asked.id, channel=asked.channel, **given))
+    given = {**asked.given, "wait": min(asked.given.get("wait", 0), asked.front.limits.resume_wait_seconds)}
+    return _outcome(asked, await asked.front.resume(asked.id, channel=asked.channel, **given))
 
 
-def _outcome(asked: Asked, ending: runs.Ending) -> Response:
+def _outcome(asked: Asked, ending: Ending) -> Response:
     # A run that failed is still 200. It may have written, and an error status invites clients to send it again.
-    outcome = ending.outcome(asked.hub)
+    outcome = ending.outcome(asked.front.limits)
     body = {**outcome, "media": outcome.media} if outcome.media else outcome
     return json_reply(body, 202 if outcome.status == "paused" else 200, {RUN_HEADER: outcome.run_id})
 
 
 async def _runs(asked: Asked) -> Json:
     wanted: Json = {name: _moment(name, each) if name in _MOMENTS else each for name, each in asked.given.items()}
-    return {"runs": await history.recent(asked.hub, asked.caller, Filter(**wanted))}
+    return {"runs": await asked.front.recent_runs(Filter(**wanted))}
 
 
 def _moment(name: str, text: str) -> float:
@@ -118,23 +110,23 @@ def _moment(name: str, text: str) -> float:
 
 
 async def _run(asked: Asked) -> Json:
-    return await history.one_run(asked.hub, asked.caller, asked.id)
+    return await asked.front.one_run(asked.id)
 
 
 async def _undo(asked: Asked) -> Json:
-    return await undo(asked.hub, asked.caller, asked.id, by_agent=True)
+    return await asked.front.undo(asked.id, by_agent=True)
 
 
 async def _approvals(asked: Asked) -> Json:
-    return {"pending": await approvals.pending(asked.hub, asked.caller)}
+    return {"pending": await asked.front.pending()}
 
 
 async def _approve(asked: Asked) -> Json:
-    return {"decided": await approvals.approve(asked.hub, asked.caller, asked.id, **asked.given)}
+    return {"decided": await asked.front.approve(asked.id, **asked.given)}
 
 
 async def _deny(asked: Asked) -> Json:
-    return {"decided": await approvals.deny(asked.hub, asked.caller, asked.id, **asked.given)}
+    return {"decided": await asked.front.deny(asked.id, **asked.given)}
 
 
 def _field(kind: str, description: str, **rules: Any) -> Json:
@@ -237,7 +229,7 @@ OPERATIONS = (
         "Approve a call, or all of a run's pending calls.",
         _approve,
         takes={
-            "scope": _field("string", "Also allow the tool to this caller.", enum=list(get_args(approvals.Scope))),
+            "scope": _field("string", "Also allow the tool to this caller.", enum=list(get_args(Scope))),
             "force": _field("boolean", "Approve although the connector has changed."),
         },
     ),

@@ -16,8 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from toolcrib.config.model import TeamConfig
 from toolcrib.errors import ConfigError, InputError, NotFoundError, StoreError
-from toolcrib.gateway.consoles import announced
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Front
 from toolcrib.serve.http import api
 from toolcrib.serve.http.admission import METADATA_PATH, Admission, base_url, calls_mcp_tool
 from toolcrib.serve.http.auth import promptly
@@ -27,7 +26,6 @@ from toolcrib.serve.http.replies import error_reply, json_reply
 from toolcrib.serve.http.server import listen, run_server, url_of
 from toolcrib.serve.http.webhook import announcing
 from toolcrib.serve.telemetry import exporting
-from toolcrib.store import settings
 from toolcrib.text import shorten
 
 log = logging.getLogger("toolcrib.requests")
@@ -38,19 +36,18 @@ class Door(Protocol):
 
 
 async def serve_http(
-    hub: Hub, mcp_door: Door, host: str, port: int, *, no_auth: bool, on_ready: Callable[[str], None]
+    front: Front, mcp_door: Door, host: str, port: int, *, no_auth: bool, on_ready: Callable[[str], None]
 ) -> None:
     """Serve until a signal or a cancellation has drained it. `on_ready` gets the base URL, without `/mcp`."""
     from toolcrib.serve.console import console_app  # It imports this package.
 
     host = host.strip("[]")
-    team = _exposure(hub.config.team, host, no_auth)
-    with listen(host, port) as listener, announced(hub, url_of(listener)):
-        url = url_of(listener)
-        hub.console_url = (team.public_url or url).rstrip("/")
-        hub.offers_elicitation = True
-        async with exporting(hub), mcp_door.http() as mcp, announcing(hub):
-            routes = Router(_routes(hub, mcp, no_auth), redirect_slashes=False, default=console_app(hub, local=False))
+    team = _exposure(front.config.team, host, no_auth)
+    with listen(host, port) as listener, front.serving_console(url := url_of(listener), team.public_url):
+        async with exporting(front), mcp_door.http() as mcp, announcing(front):
+            routes = Router(
+                _routes(front, mcp, no_auth), redirect_slashes=False, default=console_app(front, local=False)
+            )
             app = HostGuard(routes, _hosts(team, host), _origins(team))
             await run_server(_Logged(app), listener, lambda: on_ready(url))
 
@@ -69,26 +66,26 @@ def _exposure(team: TeamConfig, host: str, no_auth: bool) -> TeamConfig:
     return replace(team, public_url=None, allowed_hosts=())  # Or a proxy in front would open it to anyone.
 
 
-def _routes(hub: Hub, mcp: ASGIApp, no_auth: bool) -> list[Route]:
-    admission = Admission(hub, no_auth=no_auth)
-    mcp = _for_pages(admission.to(mcp, calls_mcp_tool), hub.config.team)
-    json_api = _for_pages(admission.to(api.api_app(hub), api.starts_run), hub.config.team)
+def _routes(front: Front, mcp: ASGIApp, no_auth: bool) -> list[Route]:
+    admission = Admission(front, no_auth=no_auth)
+    mcp = _for_pages(admission.to(mcp, calls_mcp_tool), front.config.team)
+    json_api = _for_pages(admission.to(api.api_app(front), api.starts_run), front.config.team)
 
     async def alive(_request: Request) -> Response:
         return json_reply({"status": "ok"})
 
     async def ready(_request: Request) -> Response:
         try:
-            await promptly(hub.store.read(settings.revision))
+            await promptly(front.check_store())
         except StoreError as error:
             return error_reply(error)
         return json_reply({"status": "ready"})
 
     async def metadata(request: Request) -> Response:
-        jwt, suffix = hub.config.team.jwt, request.scope["path"].removeprefix(METADATA_PATH)
+        jwt, suffix = front.config.team.jwt, request.scope["path"].removeprefix(METADATA_PATH)
         if jwt is None or suffix not in ("", "/mcp"):
             return error_reply(NotFoundError("This gateway runs no login of its own. Ask its operator for a token."))
-        resource = base_url(hub, request) + suffix
+        resource = base_url(front, request) + suffix
         return json_reply(
             {"resource": resource, "authorization_servers": [jwt.issuer], "bearer_methods_supported": ["header"]}
         )

@@ -8,9 +8,7 @@ from collections.abc import AsyncIterator
 
 from toolcrib.config import expand
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Caller, Front
 from toolcrib.listing import Json
 from toolcrib.tasks import Tasks
 from toolcrib.text import counted
@@ -25,44 +23,46 @@ _NAMED_PATHS = 5
 
 
 @contextlib.asynccontextmanager
-async def announcing(hub: Hub) -> AsyncIterator[None]:
+async def announcing(front: Front) -> AsyncIterator[None]:
     """No run waits for the webhook, and one that is down loses no approval."""
     deliveries = Tasks()
 
     def on_pause(caller: Caller, outcome: Json) -> None:
-        if hub.config.team.webhook is None:
+        if front.config.team.webhook is None:
             return
         if len(deliveries) < _MOST_UNDER_WAY:
-            deliveries.start(_announce(hub, caller, outcome["runId"]))
+            deliveries.start(_announce(front, caller, outcome["runId"]))
         else:
             log.warning("The webhook was not told of %s: too many notices wait for it.", outcome["runId"])
 
-    hub.on_pause.append(on_pause)
     try:
-        yield
+        with front.listening(paused=on_pause):
+            yield
     finally:
-        hub.on_pause.remove(on_pause)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(deliveries.settle(), _CLOSING_SECONDS)
         await deliveries.cancel()
 
 
-async def _announce(hub: Hub, caller: Caller, run_id: str) -> None:
+async def _announce(front: Front, caller: Caller, run_id: str) -> None:
     for delay in _DELAYS:
         await asyncio.sleep(delay)
         try:
             # From the journal, where secrets are already redacted.
-            if waiting := await approvals.waiting_in(hub, caller, run_id):
-                await _post(expand(str(hub.config.team.webhook), hub.config.sources[-1].parent), _notice(hub, waiting))
+            if waiting := await front.acting_as(caller).waiting_in(run_id):
+                await _post(
+                    expand(str(front.config.team.webhook), front.config.sources[-1].parent, front.config.environment),
+                    _notice(front, waiting),
+                )
             return
         except ToolcribError as error:
             fault = error.message
     log.warning("The webhook was not told of %s. %s", run_id, fault)
 
 
-def _notice(hub: Hub, waiting: list[Json]) -> Json:
-    first, url = waiting[0], f"{hub.console_url}/approvals"
-    keys = ("id", "path", "reviewerRole", *(["arguments"] if hub.config.team.webhook_arguments else []))
+def _notice(front: Front, waiting: list[Json]) -> Json:
+    first, url = waiting[0], f"{front.console_url}/approvals"
+    keys = ("id", "path", "reviewerRole", *(["arguments"] if front.config.team.webhook_arguments else []))
     paths = list(dict.fromkeys(call["path"] for call in waiting))
     return {
         "event": "approval.pending",

@@ -7,11 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.callers import Caller, Channel
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs.execute_tool import answer_execute
-from toolcrib.gateway.runs.runner import Ending
+from toolcrib.gateway import Channel, Ending, Front
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.conversations import Conversation
 from toolcrib.serve.mcp.request import UNANSWERED, Request
@@ -52,8 +48,7 @@ Start = Callable[[Channel, float], Awaitable[Ending]]
 class Approver:
     """Sees one request through its pauses."""
 
-    def __init__(self, hub: Hub, conversation: Conversation, person: Caller) -> None:
-        self._hub = hub
+    def __init__(self, conversation: Conversation, person: Front) -> None:
         self._conversation = conversation
         self._person = person
 
@@ -63,7 +58,7 @@ class Approver:
 
     async def see_through(self, start: Start, *, resuming: bool) -> Ending | Json:
         """Where the run ends up, or the result that puts a question to a 2026 client."""
-        request, usual_wait = self._request, self._hub.limits.resume_wait_seconds
+        request, usual_wait = self._request, self._person.limits.resume_wait_seconds
         if not (request.state or self._may_ask()):
             return await start(self._conversation.channel, usual_wait)
         if request.state:
@@ -93,7 +88,7 @@ class Approver:
         return ending
 
     def _may_ask(self) -> bool:
-        person, config = self._person, self._hub.config
+        person, config = self._person.caller, self._person.config
         may_decide = person.operator or bool(person.roles and config.team.self_approval)
         return may_decide and config.elicitation and self._request.shows_forms
 
@@ -102,7 +97,7 @@ class Approver:
         if not self._may_ask() or self._request.round >= _MOST_ROUNDS:
             return []
         shown, room = [], MAX_QUESTION_CHARS
-        for call in await approvals.waiting_in(self._hub, self._person, run_id):
+        for call in await self._person.waiting_in(run_id):
             if call["refusal"] is None and (size := len(_described(call))) <= room:
                 shown.append(call)
                 room -= size
@@ -115,7 +110,7 @@ class Approver:
             for _ in range(QUESTION_SECONDS):
                 if (await asyncio.wait([asking], timeout=1))[0]:
                     return asking.result()
-                if not await approvals.waiting_in(self._hub, self._person, run_id):
+                if not await self._person.waiting_in(run_id):
                     break
             return UNANSWERED
         finally:
@@ -129,17 +124,16 @@ class Approver:
         for call_id in call_ids:
             try:
                 if decision == "deny":
-                    await approvals.deny(self._hub, self._person, call_id)
+                    await self._person.deny(call_id)
                 else:
-                    await approvals.approve(self._hub, self._person, call_id, scope=decision)
+                    await self._person.approve(call_id, scope=decision)
             except ToolcribError as error:
                 log.warning("A decision made in the client was not recorded: %s", error.message)
                 return False
         return True
 
     async def _resume(self, run_id: str, wait: float) -> Ending:
-        caller, channel = self._request.caller, self._conversation.channel
-        return await answer_execute(self._hub, caller, {"resume": run_id}, channel, wait=wait)
+        return await self._request.front.answer_execute({"resume": run_id}, self._conversation.channel, wait=wait)
 
 
 def _decision(answer: Json) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
 
-from toolcrib.gateway.callers import Channel
+from toolcrib.gateway import Channel
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.request import Request
 from toolcrib.tasks import Tasks

@@ -5,7 +5,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from toolcrib.catalog.model import Tool
-from toolcrib.gateway.upstreams.views import Section
+from toolcrib.gateway import Section
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.names import exposed_name
 from toolcrib.serve.mcp.results import is_valid

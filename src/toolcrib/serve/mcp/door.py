@@ -12,9 +12,7 @@ from starlette.types import ASGIApp
 
 from toolcrib import __version__
 from toolcrib.errors import InputError, ToolcribError
-from toolcrib.gateway import finding
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams.views import View
+from toolcrib.gateway import Capabilities, Front, View
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.http import Endpoint, http_caller
 from toolcrib.serve.mcp.methods import Methods
@@ -29,14 +27,14 @@ _OPENING_SECONDS = 0.5
 
 
 class McpDoor:
-    def __init__(self, hub: Hub, surface: str = "code", *, on_listed: Callable[[View], None] | None = None) -> None:
+    def __init__(self, front: Front, surface: str = "code", *, on_listed: Callable[[View], None] | None = None) -> None:
         """`on_listed` is called once, in a thread, when the connectors that answer promptly have been listed."""
         if surface not in SURFACES:
             raise InputError(f"There is no surface {surface!r}. Use {' or '.join(SURFACES)}.")
-        self._hub = hub
+        self._front = front
         self._on_listed = on_listed
         self._runs_scripts = not SURFACES[surface].lists_upstream_tools
-        self._methods = Methods(hub, SURFACES[surface])
+        self._methods = Methods(front, SURFACES[surface])
         self._tasks = Tasks()
         self._server: Server[Any] = Server(
             "toolcrib",
@@ -58,45 +56,37 @@ class McpDoor:
     @contextlib.asynccontextmanager
     async def http(self) -> AsyncIterator[ASGIApp]:
         """The app for `/mcp`. It trusts the `Caller` in `scope["state"]["caller"]`, and checks no Host or Origin."""
-        self._hub.offers_elicitation = True
+        self._front.offer(Capabilities(forms=True))
         self._methods.greeted.set()
         self._methods.tools_listed.set()
-        endpoint = Endpoint(self._server, self._hub)
+        endpoint = Endpoint(self._server, self._front)
         async with self._open(), endpoint.running():
             yield endpoint
 
     @contextlib.asynccontextmanager
     async def _open(self) -> AsyncIterator[asyncio.Task[None]]:
-        listeners, offers = self._hub.fleet.listeners, self._methods.offers
-        listeners.append(offers.changed)
         try:
-            yield self._tasks.start(self._list())
+            with self._front.listening(changed=self._methods.offers.changed):
+                yield self._tasks.start(self._list())
         finally:
-            listeners.remove(offers.changed)
             await self._tasks.cancel()
             await self._methods.close()
 
     async def _list(self) -> None:
         await _briefly(self._methods.greeted)
-        self._hub.fleet.list_unlisted()
+        self._front.list_unlisted()
         await _briefly(self._methods.tools_listed)
         if self._runs_scripts:
             self._tasks.start(self._warm_sandbox())
-        await self._hub.fleet.settle()
+        await self._front.settle()
         if self._on_listed:
-            await asyncio.to_thread(self._on_listed, self._hub.fleet.view(None))
+            await asyncio.to_thread(self._on_listed, self._front.view)
         if self._runs_scripts:
-            self._tasks.start(finding.warm(self._hub, self._hub.fleet.view(None)))
+            self._tasks.start(self._front.warm(self._front.view))
 
     async def _warm_sandbox(self) -> None:
-        limits = self._hub.limits
         try:
-            sandbox = self._hub.sandbox(self._hub.config.language)
-            program = await sandbox.prepare("0", {}, seconds=limits.script_seconds, memory_mb=limits.script_memory_mb)
-            async with contextlib.AsyncExitStack() as stack:
-                session = program.session(seed=0)
-                stack.push_async_callback(session.close)
-                await session.start(0)
+            await self._front.warm_sandbox()
         except ToolcribError as error:
             log.warning("Scripts cannot run yet: %s", error.message)
 

@@ -22,8 +22,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Caller, Front
 from toolcrib.serve.asgi import replaying
 
 SESSION_IDLE_SECONDS = 86_400
@@ -40,9 +39,9 @@ _NO_SESSION = {
 
 
 class Endpoint:
-    def __init__(self, server: Server[Any], hub: Hub) -> None:
-        size = hub.limits.request_bytes
-        self._vault = hub.vault
+    def __init__(self, server: Server[Any], front: Front) -> None:
+        size = front.limits.request_bytes
+        self._front = front
         self._process = secrets.token_hex(4)
         self._stateless = StreamableHTTPSessionManager(server, stateless=True, max_request_body_size=size)
         self._sessions = StreamableHTTPSessionManager(
@@ -84,7 +83,7 @@ class Endpoint:
             await self._stateless.handle_request(scope, receive, send)
 
     def _signed(self, named: str, caller: Caller) -> str:
-        return f"{named}.{self._vault.keyed_hash(json.dumps(['session-v1', caller.name, caller.profile, named]))}"
+        return f"{named}.{self._front.keyed_hash(json.dumps(['session-v1', caller.name, caller.profile, named]))}"
 
     def _signing(self, caller: Caller, send: Send) -> Send:
         async def send_signed(message: Message) -> None:

@@ -7,6 +7,7 @@ know, and fail a whole reply over one that they dislike.
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,9 +18,7 @@ from mcp_types.methods import validate_client_request
 
 from toolcrib import __version__
 from toolcrib.errors import InputError, ToolcribError
-from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs.runner import Ending
+from toolcrib.gateway import Caller, Ending, Front
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.approval import Approver
 from toolcrib.serve.mcp.conversations import Conversation, Conversations
@@ -44,11 +43,11 @@ _AGENT, _PERSON = Caller.local(operator=False), Caller.local(operator=True)
 
 
 class Methods:
-    def __init__(self, hub: Hub, surface: type[Surface]) -> None:
-        self.offers = Offers(hub, surface)
+    def __init__(self, front: Front, surface: type[Surface]) -> None:
+        self.offers = Offers(front, surface)
         self.greeted = asyncio.Event()
         self.tools_listed = asyncio.Event()
-        self._hub = hub
+        self._front = front
         self._surface = surface
         self._conversations = Conversations()
         self._answers: dict[str, Callable[[Request], Awaitable[Json]]] = {
@@ -69,7 +68,7 @@ class Methods:
                 return await self._answer(ctx, caller)
             result = await call_next(ctx)
             if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
-                return await self._greet(Request(ctx, caller, self._hub.vault), result)
+                return await self._greet(Request(ctx, self._front.acting_as(caller)), result)
         except ToolcribError as error:
             raise MCPError(INVALID_PARAMS if isinstance(error, InputError) else INTERNAL_ERROR, error.message) from None
         return result
@@ -88,7 +87,7 @@ class Methods:
 
     async def _answer(self, ctx: ServerRequestContext[Any, Any], caller: Caller) -> Json:
         validate_client_request(ctx.method, ctx.protocol_version, ctx.params)
-        request = Request(ctx, caller, self._hub.vault)
+        request = Request(ctx, self._front.acting_as(caller))
         self._meet(request.shows_forms)
         result = in_unicode(await self._answers[ctx.method](request))
         if request.progress:
@@ -105,26 +104,27 @@ class Methods:
         self._meet(request.shows_forms)
         if self._surface.lists_upstream_tools:  # Servers' instructions can be given only now.
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._hub.fleet.settle(), _GREETING_SECONDS)
+                await asyncio.wait_for(self._front.settle(), _GREETING_SECONDS)
         instructions = self.offers.surface(request.caller).instructions()
         return in_unicode({**result, "capabilities": _CAPABILITIES, "instructions": instructions})
 
     def _meet(self, shows_forms: bool) -> None:
         """Servers list different tools for a client that can show forms, so they wait until that is known."""
-        self._hub.offers_elicitation |= shows_forms
+        if shows_forms:
+            self._front.offer(replace(self._front.capabilities, forms=True))
         self.greeted.set()
 
     async def _list(self, kind: str, request: Request) -> Json:
-        await self._hub.freshen()
+        await self._front.freshen()
         if kind != "tools" or self._surface.lists_upstream_tools:
-            await self._hub.fleet.settle()
+            await self._front.settle()
         entries = self.offers.give(request.caller, kind)
         start = _position(request.params.get("cursor"))
         page: Json = {kind: entries[start : start + PAGE_SIZE]}
         if start + PAGE_SIZE < len(entries):
             page["nextCursor"] = str(start + PAGE_SIZE)
         if request.modern:
-            complete = all(link.status == "ready" for link in self._hub.fleet.links.values())
+            complete = all(link.status == "ready" for link in self._front.links.values())
             page |= {"ttlMs": LIST_TTL_MS if complete else 0, "cacheScope": "private"}
         if kind == "tools":
             self.tools_listed.set()
@@ -134,11 +134,11 @@ class Methods:
         request = conversation.request
         name, surface = request.params["name"], self.offers.surface(request.caller)
         if not surface.knows(name):
-            await self._hub.settled_view(request.caller)
+            await request.front.settled_view()
             surface = self.offers.surface(request.caller)
         # Whoever holds a local client's pipes has the store's files as well. Over HTTP, only roles count.
         person = _PERSON if request.context.request is None else request.caller
-        reached = await Approver(self._hub, conversation, person).see_through(
+        reached = await Approver(conversation, self._front.acting_as(person)).see_through(
             partial(surface.start, request), resuming=surface.resumes(name, request.arguments)
         )
         return surface.result(conversation.request, reached) if isinstance(reached, Ending) else reached
@@ -148,7 +148,7 @@ class Methods:
         return {**result, "ttlMs": 0, "cacheScope": "private"} if request.modern and "contents" in result else result
 
     async def _pass_on(self, method: Callable[[Passthrough, Conversation], Any], request: Request) -> Json:
-        await self._hub.settled_view(request.caller)
+        await request.front.settled_view()
         return await self._conversations.hold(request, partial(method, self.offers.surface(request.caller).passthrough))
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from toolcrib.gateway.upstreams.views import Section
+from toolcrib.gateway import Section
 
 # Model APIs allow 64, and a client adds a prefix of its own, such as `mcp__toolcrib__`.
 MAX_NAME_CHARS = 48

@@ -9,8 +9,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import PromptsListChanged, ResourcesListChanged, ServerEvent, ToolsListChanged
 
 from toolcrib.errors import ConfigError
-from toolcrib.gateway.callers import Caller
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway import Caller, Front
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.surfaces import Surface
 from toolcrib.tasks import Tasks
@@ -52,8 +51,8 @@ class Audience:
 
 
 class Offers:
-    def __init__(self, hub: Hub, surface: type[Surface]) -> None:
-        self._hub = hub
+    def __init__(self, front: Front, surface: type[Surface]) -> None:
+        self._front = front
         self._surface = surface
         self._surfaces: dict[str | None, Surface] = {}
         self._audiences: dict[str | None, Audience] = defaultdict(Audience)
@@ -85,9 +84,9 @@ class Offers:
         await self._tasks.cancel()
 
     def _surface_of(self, profile: str | None) -> Surface:
-        view, surface = self._hub.fleet.view(profile), self._surfaces.get(profile)
+        view, surface = self._front.acting_as(Caller("", profile=profile)).view, self._surfaces.get(profile)
         if surface is None or surface.view is not view:
-            surface = self._surfaces[profile] = self._surface(self._hub, view)
+            surface = self._surfaces[profile] = self._surface(self._front, view)
         return surface
 
     def _list(self, profile: str | None, kind: str) -> list[Json]:

@@ -8,11 +8,8 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND
 
 from toolcrib.catalog.names import assign_names
-from toolcrib.connectors.base import CallContext
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway.calls.dispatch import Clock, connected, patience_for
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.upstreams.views import Section, View
+from toolcrib.gateway import Section, View
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.conversations import Conversation
 from toolcrib.serve.mcp.names import exposed_name
@@ -33,8 +30,7 @@ class _Item:
 
 
 class Passthrough:
-    def __init__(self, hub: Hub, view: View) -> None:
-        self._hub = hub
+    def __init__(self, view: View) -> None:
         self._view = view
 
     def listed(self, kind: str) -> list[Json]:
@@ -142,28 +138,13 @@ class Passthrough:
         return list(dict.fromkeys(likely))
 
     async def _forward(self, section: Section, conversation: Conversation, params: Json) -> Json:
-        link, request = section.link, conversation.request
-        patience = patience_for(link, self._hub.limits.call_seconds)
+        request = conversation.request
         try:
-            connector = await connected(link, patience)
-            clock = Clock(patience, conversation.channel)
-            context = CallContext(
-                True,
-                clock.progress,
-                clock.elicit,
-                caller=request.caller.name,
-                traceparent=conversation.channel.traceparent,
-            )
-            with link.in_use():
-                async with clock.timeout:
-                    return without_envelope(await connector.request(request.context.method, params, context))
-        except TimeoutError:
-            raise MCPError(INTERNAL_ERROR, f"{link.name} did not answer within {patience.seconds:g} s.") from None
+            result = await request.front.forward(section, request.context.method, params, conversation.channel)
         except ToolcribError as error:
             code = error.details.get("rpcCode")
-            raise MCPError(
-                code if type(code) is int else INTERNAL_ERROR, self._hub.vault.scrub(error.message)
-            ) from None
+            raise MCPError(code if type(code) is int else INTERNAL_ERROR, error.message) from None
+        return without_envelope(result)
 
 
 def _sound(section: Section, field: str, method: str, kind: str) -> list[Json]:

@@ -17,9 +17,8 @@ from mcp.shared.message import ServerMessageMetadata
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import RootModel, ValidationError
 
-from toolcrib.gateway.callers import Caller
+from toolcrib.gateway import Front
 from toolcrib.listing import Json
-from toolcrib.store.vault import Vault
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +30,15 @@ _MOST_UNSENT_REPORTS = 100
 
 
 class Request:
-    def __init__(self, context: ServerRequestContext[Any, Any], caller: Caller, vault: Vault) -> None:
+    def __init__(self, context: ServerRequestContext[Any, Any], front: Front) -> None:
         self.context = context
-        self.caller = caller
+        self.front, self.caller = front, front.caller
         self.params: Json = dict(context.params or {})
         self.arguments: Json = self.params.get("arguments") or {}
         self.meta: Json = self.params.get("_meta") or {}
         self.revision = context.protocol_version
         self.modern = self.revision in MODERN_PROTOCOL_VERSIONS
         self.progress = ProgressRelay(context) if self.meta.get("progressToken") is not None else None
-        self._vault = vault
 
     @property
     def shows_forms(self) -> bool:
@@ -98,7 +96,7 @@ class Request:
         """The key is the store's, so a state outlives a restart and is good on every replica."""
         asked = [self.params.get(key) or None for key in ("name", "uri", "arguments")]
         bound = [_STATE_FORMAT, self.caller.name, self.context.method, asked, body]
-        return self._vault.keyed_hash(json.dumps(bound, sort_keys=True))
+        return self.front.keyed_hash(json.dumps(bound, sort_keys=True))
 
 
 class ProgressRelay:

@@ -8,7 +8,7 @@ from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from toolcrib.gateway.runs.outcome import Outcome
+from toolcrib.gateway import Outcome
 from toolcrib.listing import Json
 from toolcrib.results import content_blocks
 from toolcrib.serve.mcp.request import Request

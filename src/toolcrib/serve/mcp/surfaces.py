@@ -9,22 +9,13 @@ from mcp_types import INVALID_PARAMS
 
 from toolcrib.catalog.model import Tool
 from toolcrib.errors import ToolcribError, UnknownTargetError
-from toolcrib.gateway.callers import Channel
-from toolcrib.gateway.calls.failures import FailedResult
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs import runner as runs
-from toolcrib.gateway.runs.execute_tool import answer_execute, refusal
-from toolcrib.gateway.runs.messages import EXECUTE_SCHEMA, execute_description
-from toolcrib.gateway.runs.outcome import Outcome
-from toolcrib.gateway.runs.runner import Ending
-from toolcrib.gateway.upstreams.views import View
+from toolcrib.gateway import EXECUTE_SCHEMA, Channel, Ending, FailedResult, Front, Outcome, View, refusal
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.definitions import exposed
 from toolcrib.serve.mcp.names import SEPARATOR
 from toolcrib.serve.mcp.passthrough import Passthrough
 from toolcrib.serve.mcp.request import Request
 from toolcrib.serve.mcp.results import outcome_result, text_block, upstream_result
-from toolcrib.store.vault import redacted
 from toolcrib.suggest import nearest_names
 from toolcrib.text import shorten
 
@@ -50,10 +41,10 @@ class Surface(ABC):
 
     lists_upstream_tools: ClassVar[bool]
 
-    def __init__(self, hub: Hub, view: View) -> None:
-        self.hub = hub
+    def __init__(self, front: Front, view: View) -> None:
+        self.front = front
         self.view = view
-        self.passthrough = Passthrough(hub, view)
+        self.passthrough = Passthrough(view)
 
     @property
     @abstractmethod
@@ -88,7 +79,7 @@ class CodeSurface(Surface):
         execute = {
             "name": "execute",
             "title": "Run a script",
-            "description": execute_description(self.hub, self.view),
+            "description": self.front.execute_description(self.view),
             "inputSchema": EXECUTE_SCHEMA,
             "annotations": _MAY_DO_ANYTHING,
         }
@@ -106,10 +97,10 @@ class CodeSurface(Surface):
             raise MCPError(
                 INVALID_PARAMS, f"There is no tool {shorten(name, 200)!r}. Call tools from a script sent to execute."
             )
-        return await answer_execute(self.hub, request.caller, request.arguments, channel, wait=wait)
+        return await request.front.answer_execute(request.arguments, channel, wait=wait)
 
     def result(self, request: Request, ending: Ending) -> Json:
-        return outcome_result(ending.outcome(self.hub), request)
+        return outcome_result(ending.outcome(self.front.limits), request)
 
 
 class DirectSurface(Surface):
@@ -150,9 +141,9 @@ class DirectSurface(Surface):
             run_id = arguments.get("runId") or arguments.get("resume")
             if not run_id:
                 raise MCPError(INVALID_PARAMS, 'resume needs {"runId": ...}, from the result that paused.')
-            return await answer_execute(self.hub, request.caller, {"resume": run_id}, channel, wait=wait)
+            return await request.front.answer_execute({"resume": run_id}, channel, wait=wait)
         try:
-            ending = await runs.invoke(self.hub, request.caller, self._target(name), arguments, channel=channel)
+            ending = await request.front.invoke(self._target(name), arguments, channel=channel)
         except ToolcribError as error:
             return refusal(error)
         if isinstance(ending.failure, UnknownTargetError):
@@ -173,7 +164,7 @@ class DirectSurface(Surface):
             return upstream_result(self._scrubbed(ending.failure.result), request)
         if ending.answer and not ending.failure:
             return upstream_result(ending.answer.result, request)
-        outcome = ending.outcome(self.hub)
+        outcome = ending.outcome(self.front.limits)
         if outcome.status == "paused":
             as_script = f'{{"resume": "{outcome.run_id}"}}'
             as_tool = f'the resume tool and {{"runId": "{outcome.run_id}"}}'
@@ -191,7 +182,7 @@ class DirectSurface(Surface):
 
     def _scrubbed(self, failed: Json) -> Json:
         """A failure often quotes the request that caused it, credentials and all."""
-        return dict(redacted(self.hub.vault.seal(failed)))
+        return dict(self.front.redact(failed))
 
 
 SURFACES: dict[str, type[Surface]] = {"code": CodeSurface, "direct": DirectSurface}

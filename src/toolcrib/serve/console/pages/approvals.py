@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from starlette.responses import JSONResponse, Response
 
 from toolcrib.errors import ConflictError, InputError, NotFoundError, ToolcribError
-from toolcrib.gateway import history
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.approvals.decisions import Scope
-from toolcrib.gateway.runs import runner as runs
+from toolcrib.gateway import Scope
 from toolcrib.listing import Json
 from toolcrib.serve.console.rendering import whole_json
 from toolcrib.serve.console.visits import Visit, redirect
@@ -19,12 +16,12 @@ _SCOPES: dict[str, Scope] = {"approve": "once", "allow-run": "run", "allow": "al
 
 
 async def front(visit: Visit) -> Response:
-    return redirect("/approvals" if await approvals.pending(visit.hub, visit.caller) else "/tools")
+    return redirect("/approvals" if await visit.front.pending() else "/tools")
 
 
 async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
     waiting: dict[str, list[Json]] = {}
-    for call in await approvals.pending(visit.hub, visit.caller):
+    for call in await visit.front.pending():
         waiting.setdefault(call["runId"], []).append(call)
     groups: list[list[Json]] = []
     for calls in waiting.values():
@@ -35,17 +32,17 @@ async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
 
 async def summary(visit: Visit) -> Response:
     """What every open page asks for, again and again."""
-    waiting = await approvals.pending(visit.hub, visit.caller)
+    waiting = await visit.front.pending()
     return JSONResponse({"waiting": [{"id": call["id"], "path": call["path"]} for call in waiting]})
 
 
 async def whole_call(visit: Visit) -> Response:
     """A reviewer may read a call while it waits for them, and its own caller at any time."""
     call_id = visit.asked("id")
-    for call in await approvals.waiting_in(visit.hub, visit.caller, call_id):
+    for call in await visit.front.waiting_in(call_id):
         if call["id"] == call_id:
             return await whole_json(call)
-    return await whole_json(await history.one_call(visit.hub, visit.caller, call_id))
+    return await whole_json(await visit.front.one_call(call_id))
 
 
 async def decide(visit: Visit) -> Response:
@@ -65,13 +62,13 @@ async def _record(visit: Visit, decision: str, call_ids: Sequence[str]) -> list[
     """By call and never by run, which may by now hold calls that the person has not seen."""
     if decision not in (*_SCOPES, "deny") or not call_ids or not all(each.startswith("call_") for each in call_ids):
         raise InputError("The form names no call or no decision. Reload the page, and decide again.")
-    hub, by, decided = visit.hub, visit.caller, []
+    front, decided = visit.front, []
     for call_id in call_ids:
         if decision == "deny":
-            decided += await approvals.deny(hub, by, call_id, reason=visit.sent("reason"))
+            decided += await front.deny(call_id, reason=visit.sent("reason"))
         else:
             force = bool(visit.sent("force"))
-            decided += await approvals.approve(hub, by, call_id, scope=_SCOPES[decision], force=force)
+            decided += await front.approve(call_id, scope=_SCOPES[decision], force=force)
     return decided
 
 
@@ -79,7 +76,7 @@ async def _resume_if_ours(visit: Visit, run_id: str) -> bool:
     if run_id not in visit.console.started:
         return False
     try:
-        await runs.resume(visit.hub, visit.caller, run_id)
+        await visit.front.resume(run_id)
     except NotFoundError:  # It is another person's, who resumes it from its page.
         return False
     except ToolcribError as error:

@@ -9,18 +9,15 @@ from starlette.responses import Response
 
 from toolcrib.config import identity_advice
 from toolcrib.errors import ConflictError, InputError, ToolcribError
-from toolcrib.gateway.approvals import grants
-from toolcrib.gateway.upstreams import scanning
-from toolcrib.gateway.upstreams.links import Link
-from toolcrib.gateway.upstreams.views import Section, View
+from toolcrib.gateway import Link, Section, View, changes_of, link_named, list_live
 from toolcrib.listing import Json
 from toolcrib.serve.console.visits import Visit, redirect
 from toolcrib.text import timestamp
 
 
 async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
-    view = await visit.hub.settled_view(visit.caller)
-    report = await asyncio.to_thread(scanning.report, visit.hub, view, check_schemas=False)
+    view = await visit.front.settled_view()
+    report = await asyncio.to_thread(visit.front.scan, view, check_schemas=False)
     sections = view.sections.values()
     connectors = [each | _about(section) for each, section in zip(report["connectors"], sections, strict=True)]
     return await visit.page(
@@ -28,7 +25,7 @@ async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
         problem=problem,
         connectors=sorted(connectors, key=lambda each: not each.keys() & {"error", "changes"}),
         notices=report["notices"],
-        grants=await grants.standing(visit.hub, visit.caller),
+        grants=await visit.front.standing_approvals(),
     )
 
 
@@ -45,7 +42,7 @@ def _about(section: Section) -> Json:
         "demoted": [tool for tool in tools if tool.verdict.demoted],
         "missing": {name: identity_advice(link.declared, name) for name in sorted(missing)},
         "errors": sorted(((timestamp(moment), message) for message, moment in last_seen.items()), reverse=True),
-        "digest": _digest(scanning.changes_of(link)),
+        "digest": _digest(changes_of(link)),
     }
 
 
@@ -54,12 +51,12 @@ def _digest(changes: Sequence[Json]) -> str:
 
 
 async def act(visit: Visit) -> Response:
-    action, view = visit.sent("action"), visit.hub.view(visit.caller)
+    action, view = visit.sent("action"), visit.front.view
     try:
         if action == "revoke":
-            await grants.revoke(visit.hub, visit.caller, visit.sent("grant"))
+            await visit.front.revoke(visit.sent("grant"))
         elif action == "check":
-            await scanning.list_live([_named(visit, view)])
+            await list_live([_named(visit, view)])
         elif action == "accept":
             await _accept(visit, _named(visit, view))
         else:
@@ -70,10 +67,10 @@ async def act(visit: Visit) -> Response:
 
 
 def _named(visit: Visit, view: View) -> Link:
-    return scanning.link_named(view, visit.sent("connector"))
+    return link_named(view, visit.sent("connector"))
 
 
 async def _accept(visit: Visit, link: Link) -> None:
-    if visit.sent("digest") != _digest(scanning.changes_of(link)):
+    if visit.sent("digest") != _digest(changes_of(link)):
         raise ConflictError(f"{link.name} has changed again since that page was shown. Review it once more.")
-    await scanning.accept(visit.hub, visit.caller, link)
+    await visit.front.accept(link)

@@ -22,9 +22,9 @@ async def log_in(console: Console, request: Request) -> Response:
         if request.method == "POST" and not console.local:
             form = await read_form(request, _FORM_BYTES)
             wanted = form.get("next", "") if _OWN_PATH.fullmatch(form.get("next", "")) else "/"
-            secret = await sessions.from_token(console.hub, console.authenticator, form.get("token", "").strip())
+            secret = await sessions.from_token(console.front, console.authenticator, form.get("token", "").strip())
         elif request.method == "GET" and (token := request.query_params.get("token")):
-            secret = await sessions.from_link(console.hub, token)
+            secret = await sessions.from_link(console.front, token)
         else:
             return redirect("/") if await console.session_of(request) else await ask(console)
     except LoginError as error:
@@ -46,7 +46,7 @@ async def log_in(console: Console, request: Request) -> Response:
 
 def _is_secure(console: Console, request: Request) -> bool:
     """Behind a proxy that ends TLS, only `team.public_url` tells."""
-    public = urlsplit(console.hub.config.team.public_url or "")
+    public = urlsplit(console.front.config.team.public_url or "")
     return request.url.scheme == "https" or (public.scheme, public.hostname) == ("https", request.url.hostname)
 
 
@@ -55,7 +55,7 @@ async def ask(console: Console, wanted: str = "/", refusal: str | None = None) -
 
 
 async def log_out(visit: Visit) -> Response:
-    await sessions.end(visit.hub, visit.session)
+    await sessions.end(visit.front, visit.session)
     response = redirect("/")
     response.delete_cookie(visit.console.cookie)
     return response

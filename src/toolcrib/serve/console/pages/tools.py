@@ -15,8 +15,7 @@ from toolcrib.catalog.search import MAX_SUMMARY
 from toolcrib.catalog.words import first_sentence
 from toolcrib.config import identity_advice
 from toolcrib.errors import InvalidArgumentsError, ToolcribError
-from toolcrib.gateway import finding
-from toolcrib.gateway.runs import runner as runs
+from toolcrib.gateway import unavailable
 from toolcrib.listing import SAFETY_CLASSES
 from toolcrib.serve.console import forms
 from toolcrib.serve.console.pages.runs import to_run
@@ -62,8 +61,8 @@ _shelves: weakref.WeakKeyDictionary[Catalog, Shelf] = weakref.WeakKeyDictionary(
 
 
 async def browse(visit: Visit) -> Response:
-    view = await visit.hub.settled_view(visit.caller)
-    await finding.warm(visit.hub, view)
+    view = await visit.front.settled_view()
+    await visit.front.warm(view)
     if (shelf := _shelves.get(view.catalog)) is None:
         shelf = _shelves[view.catalog] = await asyncio.to_thread(Shelf, view.catalog)
     chosen = {name: value for name in FACETS if (value := visit.asked(name))}
@@ -81,7 +80,7 @@ async def browse(visit: Visit) -> Response:
         size=PAGE_TOOLS,
         query=query,
         chosen=chosen,
-        unavailable=finding.unavailable(view),
+        unavailable=unavailable(view),
     )
 
 
@@ -91,15 +90,13 @@ async def _search(visit: Visit, shelf: Shelf, query: str, chosen: dict[str, str]
     # The ranker knows nothing of categories and identities, so those are picked from as many hits as it gives.
     limit = MAX_RESULTS if chosen.keys() & {"category", "identity"} else PAGE_TOOLS
     safety = next((each for each in SAFETY_CLASSES if each == chosen.get("safety")), None)
-    found = await finding.search(
-        visit.hub, visit.caller, query, limit, connector=chosen.get("connector"), safety=safety
-    )
+    found = await visit.front.search(query, limit, connector=chosen.get("connector"), safety=safety)
     return [shelf.rows[hit.path] for hit in found.results if hit.path in shelf.rows]
 
 
 async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
-    hub, caller = visit.hub, visit.caller
-    entry = (await hub.settled_view(caller)).entry(visit.asked("path"))
+    front = visit.front
+    entry = (await front.settled_view()).entry(visit.asked("path"))
     tool = entry.tool
     return await visit.page(
         "tool.html",
@@ -111,14 +108,12 @@ async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
         outline=forms.outline(tool.spec.input_schema),
         needs=identity_requirements(entry.section.service, tool),
         advice={name: identity_advice(entry.link.declared, name) for name in entry.missing_identities},
-        declarations={
-            label: await finding.describe(hub, caller, tool.path, label.lower()) for label in ("Python", "TypeScript")
-        },
+        declarations={label: await front.describe(tool.path, label.lower()) for label in ("Python", "TypeScript")},
     )
 
 
 async def call(visit: Visit) -> Response:
-    tool = (await visit.hub.settled_view(visit.caller)).entry(visit.asked("path")).tool
+    tool = (await visit.front.settled_view()).entry(visit.asked("path")).tool
     try:
         if "json" in visit.form:
             arguments = forms.parse_json(visit.sent("json").strip() or "{}", "The text")
@@ -126,7 +121,7 @@ async def call(visit: Visit) -> Response:
             arguments = forms.arguments_from(forms.fields_of(tool.spec.input_schema) or (), visit.form)
     except InvalidArgumentsError as error:
         return await show(visit, error)
-    ending = await runs.invoke(visit.hub, visit.caller, tool.path, arguments)
+    ending = await visit.front.invoke(tool.path, arguments)
     # A failure is shown beside the form, which keeps what was typed, unless the call may have taken effect.
     if ending.failure and not ending.whole["writes"]:
         return await show(visit, ending.failure)

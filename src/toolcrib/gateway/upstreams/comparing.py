@@ -6,11 +6,9 @@ from pathlib import Path
 
 from toolcrib.catalog.model import Tool
 from toolcrib.catalog.names import identifier
-from toolcrib.cli.output import say
-from toolcrib.cli.showing import write_diff
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.errors import InputError
-from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams.inventory import Inventory
 from toolcrib.gateway.upstreams.recorded import catalog_to_json, listing_from_json, listing_to_json, read_catalog
 from toolcrib.gateway.upstreams.rules import apply_rules
@@ -19,14 +17,13 @@ from toolcrib.home import write_atomically
 from toolcrib.listing import Json, Listing
 from toolcrib.policy import changed_definition
 from toolcrib.store.vault import redacted
-from toolcrib.text import printable
 
 _DIFFERENCES = ("added", "removed", "changed", "reclassified", "connectors")
 
 
-def save(hub: Hub, view: View, path: Path) -> Json:
+def save(session: Session, view: View, path: Path) -> Json:
     """A connector that failed keeps the entry that the file already has for it."""
-    listings = _live(hub, view)
+    listings = _live(session, view)
     failed = [section.link.name for section in view.sections.values() if section.link.name not in listings]
     earlier = _earlier(path) if failed and path.exists() else {}
     kept = {name: earlier[name] for name in failed if name in earlier}
@@ -35,9 +32,9 @@ def save(hub: Hub, view: View, path: Path) -> Json:
     return {"file": str(path), "kept": list(kept), "missing": [name for name in failed if name not in kept]}
 
 
-def compare(hub: Hub, view: View, saved: dict[str, Listing]) -> Json:
+def compare(session: Session, view: View, saved: dict[str, Listing]) -> Json:
     """Both sides are classified under today's rules, so a class changes only through a definition."""
-    live = _live(hub, view)
+    live = _live(session, view)
     sections = {section.link.name: section for section in view.sections.values()}
     found: Json = {key: [] for key in _DIFFERENCES}
     found["unchecked"] = [name for name in sections if name not in live]
@@ -56,28 +53,14 @@ def differs(found: Json) -> bool:
     return any(found[key] for key in _DIFFERENCES)
 
 
-def say_differences(found: Json) -> None:
-    for connector in found["connectors"]:
-        what = "its instructions changed" if connector["diff"] else f"the connector was {connector['change']}"
-        say(f"~ {printable(connector['name'])}: {what}", fg="yellow")
-        write_diff(say, connector["diff"], "    ")
-    for sign, key in (("+", "added"), ("-", "removed")):
-        write_diff(say, (f"{sign} {tool['path']} ({tool['safety']}) was {key}" for tool in found[key]), "")
-    for tool in found["changed"]:
-        say(f"~ {printable(tool['path'])} changed", fg="yellow")
-        write_diff(say, tool["diff"], "    ")
-    for tool in found["reclassified"]:
-        say(printable(f"! {tool['path']} was {tool['from']} and is now {tool['to']}. {tool['note']}"), bold=True)
-
-
-def _live(hub: Hub, view: View) -> dict[str, Listing]:
+def _live(session: Session, view: View) -> dict[str, Listing]:
     """The tools that are switched on, in a fixed order and with no secret."""
     listings = {}
     for section in view.sections.values():
         if section.inventory and not section.link.error:
             tools = tuple(spec for _, spec in sorted(section.inventory.specs.items()))
             plain = listing_to_json(replace(section.inventory.listing, tools=tools))
-            listings[section.link.name] = listing_from_json(redacted(hub.vault.seal(plain)))
+            listings[section.link.name] = listing_from_json(redacted(session.vault.seal(plain)))
     return listings
 
 

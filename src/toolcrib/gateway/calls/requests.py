@@ -10,7 +10,7 @@ from toolcrib.errors import (
     IdentityRequiredError,
     UnknownTargetError,
 )
-from toolcrib.gateway.calls.dispatch import connected, patience_for
+from toolcrib.gateway.calls.dispatch import connected
 from toolcrib.gateway.runs.run import Run
 from toolcrib.gateway.upstreams.recorded import RecordedConnector, not_callable
 from toolcrib.gateway.upstreams.views import Entry
@@ -18,7 +18,7 @@ from toolcrib.listing import Json
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
+class CallRequest:
     """A request to call a tool."""
 
     key: str
@@ -32,27 +32,27 @@ class Ask:
     may_pause: bool = True
 
 
-def invocation(key: str, given: Json, line: int | None = None) -> Ask:
+def invocation(key: str, given: Json, line: int | None = None) -> CallRequest:
     """From the JSON input of `invoke_tool`."""
     discovery.check_input("invoke_tool", given)
-    return Ask(key, given["functionName"], given.get("parameters"), line, given.get("timeoutMs"))
+    return CallRequest(key, given["functionName"], given.get("parameters"), line, given.get("timeoutMs"))
 
 
-async def find_entry(run: Run, ask: Ask) -> Entry:
+async def find_entry(run: Run, request: CallRequest) -> Entry:
     """The tool as its server lists it now, not as it was saved."""
-    if not (parts := run.view.split(ask.target)):
+    if not (parts := run.view.split(request.target)):
         await run.hub.fleet.settle()
-    link = parts[0].link if parts else run.view.entry(ask.target).link
+    link = parts[0].link if parts else run.view.entry(request.target).link
     if not link.live:
         with contextlib.suppress(UnknownTargetError):
-            _require_identities(_entry(run, ask))  # Before a server that lacks them is started.
-        await connected(link, patience_for(link, run.hub.limits.call_seconds))
+            _require_identities(_entry(run, request))  # Before a server that lacks them is started.
+        await connected(link, run.hub.limits)
     elif link.inventory and link.inventory.changes:
         await link.reread_pins()
     if isinstance(link.connector, RecordedConnector):
-        raise not_callable(_entry(run, ask).tool.path)
+        raise not_callable(_entry(run, request).tool.path)
     try:
-        entry = _entry(run, ask)
+        entry = _entry(run, request)
     except UnknownTargetError:
         link.refresh_if_older(5)
         raise
@@ -60,10 +60,10 @@ async def find_entry(run: Run, ask: Ask) -> Entry:
     return entry
 
 
-def _entry(run: Run, ask: Ask) -> Entry:
-    if ask.undoing and (parts := run.view.split(ask.target)) and parts[1] in parts[0].ruled:
+def _entry(run: Run, request: CallRequest) -> Entry:
+    if request.undoing and (parts := run.view.split(request.target)) and parts[1] in parts[0].ruled:
         return parts[0].entry(parts[1])  # An undo may use a tool that the model cannot see.
-    return run.view.entry(ask.target)
+    return run.view.entry(request.target)
 
 
 def _require_identities(entry: Entry) -> None:

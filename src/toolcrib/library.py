@@ -3,24 +3,14 @@
 import contextlib
 import os
 from collections.abc import AsyncIterator, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from toolcrib.catalog import Catalog, DescribeOutput, SearchOutput, Tool, discovery
 from toolcrib.connectors.functions import as_connector
 from toolcrib.errors import ConnectorError, EmptyCatalogError
-from toolcrib.gateway import finding
-from toolcrib.gateway.approvals import decisions as approvals
-from toolcrib.gateway.approvals.decisions import Scope
-from toolcrib.gateway.callers import Caller, Source
-from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.runs import runner as runs
-from toolcrib.gateway.runs.execute_tool import ExecuteTool, execute_tool
-from toolcrib.gateway.runs.outcome import Outcome
-from toolcrib.gateway.undo import undo
-from toolcrib.gateway.upstreams import scanning
-from toolcrib.gateway.upstreams.fleet import Member
+from toolcrib.gateway import Caller, ExecuteTool, Front, Member, Outcome, Scope, Source, list_live
 from toolcrib.home import Home
 from toolcrib.listing import Json, Language, Safety
 
@@ -28,54 +18,53 @@ from toolcrib.listing import Json, Language, Safety
 class Gateway:
     """Made by `toolcrib.open`. It acts for the person who runs the program: give a model `execute_tool()` alone."""
 
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._person = Caller.local(operator=True)
+    def __init__(self, front: Front) -> None:
+        self._front = front
 
     @property
     def catalog(self) -> Catalog:
         """As it stands now."""
-        return self._hub.view(self._person).catalog
+        return self._front.view.catalog
 
     async def search(
         self, query: str, limit: int = 10, *, connector: str | None = None, safety: Safety | None = None
     ) -> SearchOutput:
-        return await finding.search(self._hub, self._person, query, limit, connector=connector, safety=safety)
+        return await self._front.search(query, limit, connector=connector, safety=safety)
 
     async def describe(self, target: str, language: str = "typescript") -> DescribeOutput:
-        return await finding.describe(self._hub, self._person, target, language)
+        return await self._front.describe(target, language)
 
     async def execute(self, code: str, *, language: Language | None = None, rollback: bool = False) -> Outcome:
-        ending = await runs.execute(self._hub, self._person, code, language=language, rollback=rollback)
-        return ending.outcome(self._hub)
+        ending = await self._front.execute(code, language=language, rollback=rollback)
+        return ending.outcome(self._front.limits)
 
     async def invoke_tool(
         self, function_name: str, parameters: Json | None = None, *, timeout_ms: float | None = None
     ) -> Any:
         """The tool's value. Raises `ApprovalRequired` if the call waits for a person."""
         discovery.check_input("invoke_tool", {"functionName": function_name, "timeoutMs": timeout_ms})
-        return (await runs.invoke(self._hub, self._person, function_name, parameters, timeout_ms=timeout_ms)).value()
+        return (await self._front.invoke(function_name, parameters, timeout_ms=timeout_ms)).value()
 
     async def resume(self, run_id: str, *, wait: float = 0, rollback: bool = False) -> Outcome:
         """Go on with a paused run, waiting up to `wait` seconds for a decision."""
-        return (await runs.resume(self._hub, self._person, run_id, wait=wait, rollback=rollback)).outcome(self._hub)
+        return (await self._front.resume(run_id, wait=wait, rollback=rollback)).outcome(self._front.limits)
 
     async def approvals(self) -> list[Json]:
-        return await approvals.pending(self._hub, self._person)
+        return await self._front.pending()
 
     async def approve(self, id: str, *, scope: Scope = "once") -> list[Json]:
         """Approve a call, or all of a run's pending calls."""
-        return await approvals.approve(self._hub, self._person, id, scope=scope)
+        return await self._front.approve(id, scope=scope)
 
     async def deny(self, id: str, *, reason: str = "") -> list[Json]:
-        return await approvals.deny(self._hub, self._person, id, reason=reason)
+        return await self._front.deny(id, reason=reason)
 
     async def undo(self, id: str, *, force: bool = False) -> Json:
         """Undo a call or a run. Gives `undone`, `notUndone` with reasons, and `alreadyUndone`."""
-        return await undo(self._hub, self._person, id, force=force)
+        return await self._front.undo(id, force=force)
 
     def execute_tool(self) -> ExecuteTool:
-        return execute_tool(self._hub, replace(self._person, operator=False))
+        return self._front.acting_as(Caller.local(operator=False)).execute_tool()
 
     async def discover_tools(
         self,
@@ -114,7 +103,7 @@ class Gateway:
         return discovery.get_rpc_invocation_info(await self._settled(), function_name)
 
     async def _settled(self) -> Catalog:
-        return (await self._hub.settled_view(self._person)).catalog
+        return (await self._front.settled_view()).catalog
 
 
 @contextlib.asynccontextmanager
@@ -129,9 +118,15 @@ async def open(
     embedded = [Member(*as_connector(each), saved=False) for each in connectors]
     file = None if config is None else Path(config).expanduser().absolute()
     source = Source(Path.cwd(), file, profile, bare=file is None and bool(embedded))
-    async with Hub.open(source, Home.find() if home is None else Home.at(home), embedded=embedded, lasting=True) as hub:
-        await hub.fleet.settle()
-        yield Gateway(hub)
+    async with Front.open(
+        source,
+        Home.find() if home is None else Home.at(home),
+        Caller.local(operator=True),
+        embedded=embedded,
+        lasting=True,
+    ) as front:
+        await front.settle()
+        yield Gateway(front)
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,10 +142,10 @@ class Scan:
 async def scan(server: str | Sequence[str], *, home: str | os.PathLike[str] | None = None) -> Scan:
     """Classify the tools of a live MCP server, given as a URL or a command line. No tool is called."""
     source = Source(Path.cwd(), target=(server,) if isinstance(server, str) else tuple(server))
-    async with Hub.open(source, Home.find() if home is None else Home.at(home)) as hub:
-        await scanning.list_live(list(hub.fleet.links.values()))
-        view = hub.fleet.view(None)
-        found = scanning.report(hub, view)
+    async with Front.open(source, Home.find() if home is None else Home.at(home), Caller.local(operator=True)) as front:
+        await list_live(list(front.links.values()))
+        view = front.view
+        found = front.scan(view)
     for connector in found["connectors"]:
         if "error" in connector:
             raise ConnectorError(connector["error"])

@@ -1,0 +1,147 @@
+"""The private part of each journal record as a typed value, and the one place that turns it into stored JSON.
+
+A field is stored under its name in camel case, unless it has its default.
+"""
+
+import enum
+import re
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any, Literal, Self
+
+from toolcrib.listing import Json, Language
+from toolcrib.store.records import Record
+from toolcrib.store.vault import Vault, redacted
+from toolcrib.undo import Preview, Saved, preview_from_json, preview_to_json, saved_from_json, saved_to_json
+
+Purpose = Literal["snapshot", "baseline", "plan"]
+"""Why the gateway made a read of its own: for a write or its undo, to notice later edits, or to look ahead."""
+
+
+class Absent(enum.Enum):
+    """No value, where None is one."""
+
+    ABSENT = enum.auto()
+
+
+ABSENT = Absent.ABSENT
+
+
+@dataclass(slots=True, kw_only=True)
+class Payload:
+    @classmethod
+    def exact(cls, record: Record, vault: Vault) -> Self:
+        """Raises `ConflictError` if it holds a secret that is not configured here."""
+        return cls._from_json(vault.unseal(record.payload or "{}"))
+
+    @classmethod
+    def redacted(cls, record: Record) -> Self:
+        """For display. It needs no secret, and is empty once pruned."""
+        return cls._from_json(redacted(record.payload))
+
+    def sealed(self, vault: Vault) -> str:
+        return vault.seal(self._to_json())
+
+    @classmethod
+    def _from_json(cls, stored: Json) -> Self:
+        return cls(**{name: stored[key] for name, key, _ in _plain_fields(cls) if key in stored})
+
+    def _to_json(self) -> Json:
+        values = ((key, getattr(self, name), default) for name, key, default in _plain_fields(type(self)))
+        return {
+            key: value for key, value, default in values if value is not default and (value or default is not MISSING)
+        }
+
+
+_FIELDS: dict[type[Payload], list[tuple[str, str, Any]]] = {}
+_CODED = {"coded": True}
+"""Marks a field that its class converts itself."""
+
+
+def _plain_fields(cls: type[Payload]) -> list[tuple[str, str, Any]]:
+    """Each field's name, stored key and default."""
+    if cls not in _FIELDS:
+        plain = (each for each in fields(cls) if not each.metadata)
+        _FIELDS[cls] = [
+            (each.name, re.sub("_(.)", lambda match: match[1].upper(), each.name), each.default) for each in plain
+        ]
+    return _FIELDS[cls]
+
+
+@dataclass(slots=True, kw_only=True)
+class RunPayload(Payload):
+    seed: int = 0
+
+    code: str | None = None
+    language: Language | None = None
+    engine: str | None = None
+    """What ran the script. None in runs of the first release."""
+    rollback: bool = False
+    snippets: dict[str, tuple[str, Language]] = field(default_factory=dict)
+    """The code and language of each that it ran, so that an edit cannot change a run that is paused inside one."""
+
+    path: str | None = None
+    arguments: Any = None
+    timeout_ms: float | None = None
+
+    undoes: str | None = None
+    force: bool = False
+
+    config: str | None = None
+    directory: str | None = None
+    """These two only where the name is not text, which the record's own columns cannot take."""
+    target: list[str] = field(default_factory=list)
+    bare: bool = False
+    embedded: list[str] = field(default_factory=list)
+    caller_profile: str | None = None
+
+    waiting: list[str] = field(default_factory=list)
+    """The ids of the calls that it last paused on."""
+    logs: list[str] = field(default_factory=list)
+    result: Any = ABSENT
+    error: Json | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class CallPayload(Payload):
+    method: str = ""
+    arguments: Json | None = None
+    hidden_reader: bool = False
+    purpose: Purpose | None = None
+
+    note: str | None = None
+    """Why it waited."""
+    definition: str | None = None
+    stale: str | None = None
+    shown: Preview | None = field(default=None, metadata=_CODED)
+    """What a person approves: digests of the tool and of any edit that it would overwrite, and its changes."""
+    saved: Saved | None = field(default=None, metadata=_CODED)
+
+    raw: Json | None = None
+    """A write's whole reply."""
+    result: Any = ABSENT
+    """The value of a read, cut short."""
+    digests: dict[str, str] | None = None
+    """Of a baseline read's fields."""
+    error: Json | None = None
+
+    @classmethod
+    def _from_json(cls, stored: Json) -> Self:
+        payload = super(CallPayload, cls)._from_json(stored)
+        payload.saved = saved_from_json(stored)
+        payload.shown = preview_from_json(stored["shown"]) if "shown" in stored else None
+        return payload
+
+    def _to_json(self) -> Json:
+        stored = Payload._to_json(self)
+        if self.shown:
+            stored["shown"] = preview_to_json(self.shown)
+        return stored | saved_to_json(self.saved) if self.saved else stored
+
+
+@dataclass(slots=True, kw_only=True)
+class GrantPayload(Payload):
+    tools: dict[str, list[str]] = field(default_factory=dict)
+    """The fingerprints that each path is allowed on."""
+    where: list[str] = field(default_factory=list)
+    directory: str | None = None
+    """Tells the person where those fingerprints hold."""
