@@ -89,4 +89,4 @@ async def describe(session: Session, target: str, language: str) -> DescribeOutp
         raise
     if described.kind != "method" or (tool := view.entry(described.path).in_force).safety == described.safety:
         return described
-    return replace(described, safety=tool.safety, note=tool.verdict.note, requires_approval=True)
+    return replace(described, safety=tool.safety, note=tool.verdict.note)

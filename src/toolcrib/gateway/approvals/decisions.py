@@ -65,7 +65,7 @@ def _refusal(session: Session, run: RunRecord, call: CallRecord, *, approving: b
     if call.role not in session.caller.roles:
         return f"Deciding on this call needs the role {call.role}."  # No path: it may be someone else's.
     if approving and run.caller == session.caller.name and not session.config.team.self_approval:
-        return "Nobody approves their own call here. CallRequest another reviewer, or the operator can set `team.self_approval`."
+        return "Nobody approves their own call here. Ask another reviewer, or the operator can set `team.self_approval`."
     return None
 
 

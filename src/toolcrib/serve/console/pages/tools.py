@@ -97,7 +97,7 @@ async def _search(visit: Visit, shelf: Shelf, query: str, chosen: dict[str, str]
 async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
     front = visit.front
     entry = (await front.settled_view()).entry(visit.asked("path"))
-    tool = entry.tool
+    tool = entry.in_force
     return await visit.page(
         "tool.html",
         problem=problem,
