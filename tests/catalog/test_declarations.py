@@ -68,4 +68,6 @@ def test_the_declarations_of_real_servers_compile(tmp_path, language):
     catalog = Catalog.from_dict({"servers": servers})
     sources = [declarations(service, language) for service in catalog.services]
     sources += [catalog.describe(tool.path, language).types for tool in catalog.tools]
+    paths = [tool.path for tool in catalog.tools]
+    sources += [catalog.describe(paths[start : start + 24 : 2], language).types for start in range(0, len(paths), 24)]
     assert complaints(tmp_path, language, sources) == []

@@ -3,23 +3,22 @@
 import hashlib
 import json
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Protocol, Self
 
-from toolcrib.catalog.describe import DescribeOutput, Describer
-from toolcrib.catalog.fields import Entry, Fields, fields_of, path_of
+from toolcrib.catalog.describe import MAX_TARGETS, DescribeOutput, Describer
+from toolcrib.catalog.fields import Entry, path_of
 from toolcrib.catalog.loading import recorded_services
 from toolcrib.catalog.model import Service, Snippet, Tool
-from toolcrib.catalog.search import Nearest, Searcher, SearchOutput
+from toolcrib.catalog.names import identifier
+from toolcrib.catalog.query import checked
+from toolcrib.catalog.search import Nearest, Searcher, SearchOutput, part_of
 from toolcrib.catalog.signatures import Observed, writer_for
-from toolcrib.errors import CatalogError, EmptyQueryError, InputError, UnknownTargetError
-from toolcrib.listing import SAFETY_CLASSES, Problem, Safety
+from toolcrib.errors import CatalogError, InputError, UnknownTargetError
+from toolcrib.listing import Problem, Safety
 from toolcrib.suggest import nearest_names
 from toolcrib.text import shorten
-
-MAX_QUERY = 10_000
-MAX_RESULTS = 1_000
 
 
 class SemanticRanker(Protocol):
@@ -37,17 +36,13 @@ class Catalog:
         self._by_namespace = {service.namespace: service for service in self._services}
         if not len(self._services) == len(self._by_name) == len(self._by_namespace):
             raise CatalogError("Two connectors have the same name or namespace. Rename one of them.")
-        self._problems: dict[str, tuple[Problem, ...]] = {}
         self._building = threading.Lock()
         self._searcher: Searcher | None = None
 
     @classmethod
     def from_dict(cls, data: Any) -> Self:
         """From `{"servers": [...]}` or one server's `{"name", "tools"}`, where tools are MCP tool objects."""
-        services, problems = recorded_services(data)
-        catalog = cls(services)
-        catalog._problems = problems
-        return catalog
+        return cls(recorded_services(data))
 
     @property
     def services(self) -> tuple[Service, ...]:
@@ -59,8 +54,8 @@ class Catalog:
 
     @property
     def problems(self) -> Mapping[str, tuple[Problem, ...]]:
-        """By connector, the malformed tools that `from_dict` left out."""
-        return dict(self._problems)
+        """By connector, the malformed tools that were left out."""
+        return {service.name: service.problems for service in self._services if service.problems}
 
     @cached_property
     def tools(self) -> tuple[Tool, ...]:
@@ -68,9 +63,8 @@ class Catalog:
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
-        """All that search can find, sorted by path."""
-        found: list[Entry] = [*self.tools, *self._snippets]
-        return tuple(sorted(found, key=path_of))
+        """All that search can find, sorted by path: the tools, then the snippets."""
+        return (*sorted(self.tools, key=path_of), *sorted(self._snippets, key=path_of))
 
     @cached_property
     def stamp(self) -> str:
@@ -97,7 +91,7 @@ class Catalog:
 
     def get(self, target: str) -> Tool:
         """As `find`, or by a tool's name alone if no other has it. A near miss is an error, never another tool."""
-        target = _checked(target, "target", strip=False)
+        target = checked(target, "target", strip=False)
         if tool := self._by_path.get(target):
             return tool
         found = self._by_spelling(target) or [
@@ -119,28 +113,36 @@ class Catalog:
         connector: str | None = None,
         safety: Safety | None = None,
         semantic: SemanticRanker | None = None,
+        favoured: Mapping[str, float] | None = None,
     ) -> SearchOutput:
-        query = _checked(query, "query")
-        if isinstance(limit, bool) or not isinstance(limit, int) or limit < 1:
-            raise InputError(f"The limit must be a whole number, 1 or more, not {shorten(repr(limit), 80)}.")
-        among = self._filtered(connector, safety)
+        """`favoured` gives, by path and from 0 to 1, how far earlier use speaks for a tool."""
         nearest = semantic.nearest(self) if semantic else None
-        return self._search_index().search(query, min(limit, MAX_RESULTS), among, nearest)
+        return self._search_index().search(
+            query, limit, connector=connector, safety=safety, nearest=nearest, favoured=favoured
+        )
 
     def describe(
-        self, target: str, language: str = "typescript", *, observed: Observed | None = None
+        self, target: str | Sequence[str], language: str = "typescript", *, observed: Observed | None = None
     ) -> DescribeOutput:
-        """Declarations for a tool, connector or snippet. A cut answer names the target that gives more."""
+        """Declarations for a tool, connector or snippet, or for a list of them with each type once.
+
+        An answer that is cut or folded names the target that gives more.
+        """
         describer = Describer(writer_for(language), observed)
-        name, part = _checked(target, "target", strip=False), ""
+        if not isinstance(target, list | tuple):
+            return describer.any(*self._target(target))
+        if not 0 < len(target) <= MAX_TARGETS:
+            raise InputError(f"Describe takes 1 to {MAX_TARGETS} paths at once, not {len(target):,}.")
+        return describer.several([self._target(each) for each in target])
+
+    def _target(self, target: object) -> tuple[Tool | Snippet | Service, str]:
+        """What is named, and the part of it after `#`."""
+        name, part = checked(target, "target", strip=False), ""
         if not self._exactly(name):
             name = name.strip()
             if "#" in name and self._exactly(name.rpartition("#")[0]):
                 name, _, part = name.rpartition("#")
-        found = self._exactly(name) or self.service(name.removesuffix(".")) or self.get(name)
-        if isinstance(found, Tool):
-            return describer.tool(found, part)
-        return describer.connector(found, part) if isinstance(found, Service) else describer.snippet(found, part)
+        return self._exactly(name) or self.service(name.removesuffix(".")) or self.get(name), part
 
     def _exactly(self, name: str) -> Tool | Snippet | Service | None:
         snippet = next((each for each in self._snippets if each.name == name), None)
@@ -170,6 +172,12 @@ class Catalog:
 
     def _unknown(self, target: str) -> UnknownTargetError:
         service = self.service(target.partition(".")[0])
+        name = target.partition(".")[2] if service else target
+        for each in [service] if service else self._services:
+            for problem in each.problems:
+                if name and name in (problem.name, identifier(problem.name)):
+                    why = f"{each.name} lists it, but it was left out: {shorten(problem.reason, 400).rstrip('.')}"
+                    return UnknownTargetError(f"There is no tool {shorten(target, 200)!r}. {why}.", suggestions=[])
         near = nearest_names(target, (tool.path for tool in service.tools)) if service else []
         near = near or nearest_names(
             target, [*self._by_path, *self._by_namespace, *(each.name for each in self._snippets)]
@@ -179,55 +187,23 @@ class Catalog:
             advice = "The catalog has no tools yet."
         return UnknownTargetError(f"There is no tool {shorten(target, 200)!r}. {advice}", suggestions=near)
 
-    def _filtered(self, connector: str | None, safety: str | None) -> Collection[int] | None:
-        if connector is None and safety is None:
-            return None
-        if safety not in (None, *SAFETY_CLASSES):
-            raise InputError(f"The safety must be read, undoable or gated, not {shorten(repr(safety), 80)}.")
-        service = None if connector is None else self.service(str(connector))
-        if connector is not None and service is None:
-            near = nearest_names(str(connector), self._by_namespace) or list(self._by_namespace)[:10]
-            advice = f"Try {' or '.join(near)}." if near else "The catalog has none yet."
-            raise UnknownTargetError(
-                f"There is no connector {shorten(str(connector), 200)!r}. {advice}", suggestions=near
-            )
-        return {
-            doc
-            for doc, entry in enumerate(self.entries)
-            if isinstance(entry, Tool)
-            and (service is None or entry.connector == service.name)
-            and (safety is None or entry.verdict.safety == safety)
-        }
-
     def _search_index(self) -> Searcher:
         with self._building:
             if self._searcher is None:
-                by_name = self._by_name
-
-                def fields(entry: Entry) -> Fields:
-                    return fields_of(entry, by_name.get(entry.connector) if isinstance(entry, Tool) else None)
-
-                self._searcher = Searcher(self.entries, fields)
+                self._searcher = self._build_index()
             return self._searcher
+
+    def _build_index(self) -> Searcher:
+        return Searcher(map(part_of, self._services), self._snippets)
 
     def _contents(self) -> Iterator[object]:
         for service in sorted(self._services, key=lambda each: each.name):
             yield [service.name, service.namespace, service.instructions, service.description, service.display_name]
             yield [service.plugin, service.category, service.builtin, service.identities]
-            yield sorted(service.met_identities)
+            yield [sorted(service.met_identities), service.problems]
         for entry in self.entries:
             if isinstance(entry, Tool):
                 spec = entry.spec
                 yield [entry.path, spec.definition, spec.category, spec.identities, entry.safety, entry.verdict.note]
             else:
                 yield entry
-
-
-def _checked(text: object, what: str, *, strip: bool = True) -> str:
-    if not isinstance(text, str):
-        raise InputError(f"The {what} must be a string, not {type(text).__name__}.")
-    if not text.strip():
-        raise EmptyQueryError(f"The {what} is empty. Give a tool's name, or search for what you want to do.")
-    if len(text) > MAX_QUERY:
-        raise InputError(f"The {what} is longer than the limit of {MAX_QUERY:,} characters. Give a few words.")
-    return text.strip() if strip else text

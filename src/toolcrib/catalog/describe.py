@@ -2,9 +2,12 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from toolcrib.catalog.fields import path_of
 from toolcrib.catalog.model import Service, Snippet, Tool
 from toolcrib.catalog.schemas import Detail
 from toolcrib.catalog.signatures import Declarations, Observed
@@ -15,10 +18,15 @@ from toolcrib.listing import Json, Safety
 from toolcrib.text import counted, shorten
 
 MAX_TYPES = 16_000
+MAX_LIST_TYPES = 48_000
+MAX_TARGETS = 50
 MAX_DESCRIPTION = 1_000
 MOST_TOOLS_IN_FULL = 40
 INDEX_PAGE = 100
 _PAGE = MAX_TYPES - 500
+_NEIGHBOURS = 3_000
+_MOST_PROBLEMS = 10
+_FOLDED = 'Folded: describe a name with # to open it, or "PATH#2" for everything.'
 _ABRIDGED = (
     Detail(text=400, values=300),
     Detail(depth=8, text=120, members=200, values=60),
@@ -31,14 +39,14 @@ _ABRIDGED = (
 @dataclass(frozen=True, slots=True)
 class DescribeOutput:
     path: str
-    kind: Literal["connector", "method", "snippet"]
+    kind: Literal["connector", "method", "snippet", "list"]
     description: str
     types: str
     safety: Safety | None = None
     note: str | None = None
     """Why the tool has that safety."""
     next: str | None = None
-    """The target that gives more, if `types` is cut."""
+    """The target that gives more, if `types` is cut or folded."""
 
     @property
     def requires_approval(self) -> bool:
@@ -66,7 +74,7 @@ class Describer:
 
     def tool(self, tool: Tool, part: str) -> DescribeOutput:
         if part in ("", "1"):
-            types, more = self._first_page(tool)
+            types, more = self._first_page([tool], _PAGE)
         else:
             types, more = self._later_page(tool, part)
         description = shorten(tool.description, MAX_DESCRIPTION)
@@ -75,11 +83,13 @@ class Describer:
     def connector(self, service: Service, part: str) -> DescribeOutput:
         about = shorten(service.instructions or service.description, 3 * MAX_DESCRIPTION)
         heading = [self.writer.comment(line) for line in about.splitlines()[:60] if line.strip()]
+        heading += map(self.writer.comment, _problem_lines(service))
         types, more = None, None
         if not part and 0 < len(service.tools) <= MOST_TOOLS_IN_FULL:
             room = _PAGE - sum(map(len, heading))
-            found = Declarations(service.namespace, service.tools, self.writer, Detail(), self.observed)
-            if whole := _whole(found, room):
+            found = self._declare(service.tools, Detail())
+            notices = [_FOLDED] if found.fold() else []
+            if whole := self._whole(found, room, notices):
                 types = "\n".join([self.writer.comment(f"Connector {service.namespace}"), *heading, "", whole])
         if types is None:
             types, more = self._index(service, heading, part or "1")
@@ -99,48 +109,100 @@ class Describer:
         )
         return DescribeOutput(snippet.name, "snippet", description, "\n\n".join(filter(None, parts)), next=more)
 
-    def _declare(self, tool: Tool, detail: Detail) -> Declarations:
-        return Declarations(tool.path.partition(".")[0], [tool], self.writer, detail, self.observed)
-
-    def _first_page(self, tool: Tool) -> tuple[str, str | None]:
-        """Everything if it fits; else as much as fits and still compiles, the input before the output."""
-        found = self._declare(tool, Detail())
-        call = self.writer.comment(f"Call: await {tool.path}({{...}})" + self.writer.call_hint)
-        if whole := _whole(found, _PAGE):
-            return f"{whole}\n{call}", None
-        for detail in _ABRIDGED:
-            found = self._declare(tool, detail)
-            room = _Room(_PAGE - len(found.writer.module([], found.functions)) - 200)
-            blocks = list(found.blocks(room.take))
-            if found.functions[0].input not in room.refused:
+    def several(self, targets: Sequence[tuple[Tool | Service | Snippet, str]]) -> DescribeOutput:
+        """The tools as one module. Whatever else is asked for follows in comments, so that it all still compiles."""
+        tools, others = {}, []
+        for target, part in targets:
+            if isinstance(target, Tool) and part in ("", "1"):
+                tools[target.path] = target
+            else:
+                others.append((target, part))
+        texts = [self._first_page(list(tools.values()), MAX_LIST_TYPES - 500)[0]] if tools else []
+        room, more = MAX_LIST_TYPES - 200 - sum(map(len, texts)), None
+        for target, part in others:
+            found = self.any(target, part)
+            lines = found.types.splitlines()
+            text = "\n".join(
+                each if each.startswith(self.writer.marker) else self.writer.comment(each) for each in lines
+            )
+            if (room := room - len(text) - 2) < 0:
+                more = f"{found.path}#{part}" if part else found.path
+                texts.append(self.writer.comment(f'Cut to fit. Describe "{more}" and those after it again.'))
                 break
-        more = f"{tool.path}#2"
+            texts.append(text)
+        paths = dict.fromkeys(each.namespace if isinstance(each, Service) else path_of(each) for each, _ in targets)
+        return DescribeOutput(", ".join(paths), "list", "", "\n\n".join(texts), next=more)
+
+    def any(self, target: Tool | Service | Snippet, part: str) -> DescribeOutput:
+        if isinstance(target, Tool):
+            return self.tool(target, part)
+        return self.connector(target, part) if isinstance(target, Service) else self.snippet(target, part)
+
+    def _declare(self, tools: Sequence[Tool], detail: Detail) -> Declarations:
+        return Declarations(tools, self.writer, detail, self.observed).arrange()
+
+    def _first_page(self, tools: Sequence[Tool], size: int) -> tuple[str, str | None]:
+        """All but what is folded, if it fits; else as much as fits and still compiles, the input before the output."""
+        path = tools[0].path if len(tools) == 1 else "PATH"
+        call, more = f"Call: await {path}({{...}}){self.writer.call_hint}", f"{path}#2"
+        found = self._declare(tools, Detail())
+        folded = found.fold()
+        if whole := self._whole(found, size, [call, _FOLDED.replace("PATH", path)] if folded else [call]):
+            return whole, more if folded else None
+        for detail in _ABRIDGED:
+            found = self._declare(tools, detail)
+            found.fold()
+            room = _Room(size - len(found.writer.module([], found.functions)) - 200)
+            blocks = list(found.blocks(room.take))
+            if not any(function.input in room.refused for function in found.functions):
+                break
         notice = f'Cut to fit. Describe "{more}" for the complete text, page by page'
         if room.refused:
-            notice += f', or "{tool.path}#{room.refused[0]}" for one type that is marked as cut'
-        return f"{found.writer.module(blocks, found.functions)}\n{call}\n{self.writer.comment(notice + '.')}", more
+            notice += f', or "{path}#{room.refused[0]}" for one type that is marked as cut'
+        return self._module(found, blocks, [call, f"{notice}."]), more
+
+    def _whole(self, found: Declarations, room: int, notices: list[str]) -> str | None:
+        blocks, size = [], 0
+        for block in found.blocks():
+            blocks.append(block)
+            if (size := size + len(block.text)) > room:
+                return None
+        text = self._module(found, blocks, notices)
+        return text if len(text) <= room else None
+
+    def _module(self, found: Declarations, blocks: Sequence[Block], notices: list[str]) -> str:
+        """A remark that several functions share is made once, below them."""
+        names: defaultdict[str, list[str]] = defaultdict(list)
+        for function in found.functions:
+            for remark in function.remarks:
+                names[remark].append(function.name)
+        functions = [
+            replace(each, remarks=tuple(remark for remark in each.remarks if len(names[remark]) == 1))
+            for each in found.functions
+        ]
+        shared = [f"For {', '.join(sharers)}. {remark}" for remark, sharers in names.items() if len(sharers) > 1]
+        return "\n".join([found.writer.module(blocks, functions), *map(self.writer.comment, [*shared, *notices])])
 
     def _later_page(self, tool: Tool, part: str) -> tuple[str, str | None]:
-        found = self._declare(tool, Detail())
+        found = self._declare([tool], Detail())
         blocks = {block.name: block for block in found.blocks()}
-        if part in blocks and len(blocks[part].text) <= _PAGE:
-            return self._one_type(tool, part, blocks), None
+        wanted = [blocks[name] for name in found.called(part) if name in blocks]
+        if wanted and sum(len(block.text) for block in wanted) <= _PAGE:
+            return self._some_types(tool, wanted, blocks), None
         pages = ["", *_pages(found.writer.module(list(blocks.values()), found.functions), _PAGE)]
-        if part in blocks:
-            opening = blocks[part].text.partition("\n")[0][: len(part) + 8]
+        if wanted:
+            opening = wanted[0].text.partition("\n")[0][: len(wanted[0].name) + 8]
             part = str(next((number for number, page in enumerate(pages, 1) if opening in page), 2))
         number = _page_number(tool.path, part, len(pages))
         more = f"{tool.path}#{number + 1}" if number < len(pages) else None
         notice = f"Page {number} of {len(pages)}." + (f' Describe "{more}" for the next.' if more else "")
         return f"{pages[number - 1]}\n{self.writer.comment(notice)}", more
 
-    def _one_type(self, tool: Tool, name: str, blocks: dict[str, Block]) -> str:
-        """A type, with those that it uses directly as far as they fit."""
-        room = _Room(_PAGE - len(blocks[name].text))
-        shown = [
-            blocks[name],
-            *(blocks[each] for each in blocks[name].uses if each != name and room.take(blocks[each])),
-        ]
+    def _some_types(self, tool: Tool, wanted: list[Block], blocks: dict[str, Block]) -> str:
+        """With those that they use directly, as far as they fit."""
+        room = _Room(min(_PAGE - sum(len(block.text) for block in wanted), _NEIGHBOURS))
+        used = dict.fromkeys(blocks[name] for block in wanted for name in block.uses)
+        shown = [*wanted, *(block for block in used if block not in wanted and room.take(block))]
         notice = self.writer.comment(f'Describe "{tool.path}#Name" for any other type named here.')
         return "\n".join([*(block.text for block in shown), notice])
 
@@ -183,14 +245,10 @@ class _Room:
         return True
 
 
-def _whole(found: Declarations, room: int) -> str | None:
-    blocks, size = [], 0
-    for block in found.blocks():
-        blocks.append(block)
-        if (size := size + len(block.text)) > room:
-            return None
-    text = found.writer.module(blocks, found.functions)
-    return text if len(text) <= room else None
+def _problem_lines(service: Service) -> list[str]:
+    lines = [f"Cannot use {shorten(each.name, 80)}: {shorten(each.reason, 200)}" for each in service.problems]
+    more = len(lines) - _MOST_PROBLEMS
+    return lines if more <= 0 else [*lines[:_MOST_PROBLEMS], f"And {more} more. Describe one's path for its fault."]
 
 
 def _pages(text: str, size: int) -> list[str]:

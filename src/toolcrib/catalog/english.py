@@ -48,6 +48,70 @@ FIELD_WORDS = _words("""
 """)
 """What the fields of records are commonly called."""
 
+OPENERS = _words(
+    """please kindly hi hello hey can could would will you i we d like want need to help me us let s lets just now"""
+)
+"""What may come before a request's verb."""
+
+QUESTION_WORDS = _words("what which who whose when where how is are does did was were has")
+
+VERBS = {
+    "read": _words("get list show read view see fetch retrieve display find search browse inspect lookup count"),
+    "create": _words("create add insert new"),
+    "delete": _words("delete remove erase drop destroy purge kick cancel revoke"),
+    "edit": _words(
+        """edit update modify patch set replace change upsert alter adjust amend correct fix close reopen rename retitle
+        assign reassign unassign move archive unarchive enable disable activate deactivate reactivate suspend lock
+        unlock mark unmark flag mute unmute hide unhide reschedule postpone extend resolve complete finish promote
+        demote increase decrease raise lower limit resize scale toggle switch pause resume prioritize escalate snooze"""
+    ),
+}
+"""By what they do to their subject. Few APIs have a tool for each edit: closing an issue is editing its `state`."""
+
+CHANGES_BY_FIELD = {
+    field: tuple(verbs.split())
+    for fields, verbs in {
+        "name title subject summary nick nickname displayname": "rename retitle",
+        "state status": "close reopen resolve complete finish activate deactivate",
+        "assignee assignees assigned": "assign reassign unassign",
+        "parent parents destination position": "move",
+        "active enabled disabled": "enable disable activate deactivate turn",
+        "archived": "archive unarchive",
+        "locked lock": "unlock",
+        "hidden visible visibility private": "hide private public",
+        "draft": "publish",
+        "completed done": "complete finish mark",
+        "due deadline scheduled start": "reschedule postpone",
+        "priority severity urgency": "prioritize escalate",
+        "role admin": "promote demote",
+        "replicas size capacity": "scale resize",
+        "paused": "pause resume",
+    }.items()
+    for field in fields.split()
+}
+"""By a word in a field's name, what people call changing it."""
+
+SERVICES = _words("""
+    airtable algolia alipay anki arxiv asana atlassian auth0 aws azure basecamp bigquery binance bitbucket bitwarden
+    bluesky calendly canva circleci clickup cloudflare cloudinary cloudwatch coinbase confluence contentful databricks
+    datadog digitalocean discord docusign dropbox dynamodb ebay etsy evernote facebook fastly figma firebase firestore
+    freshdesk gcp gitea gitee github gitlab gmail heroku hubspot huggingface instagram intercom jira launchdarkly
+    linkedin looker mailchimp mailgun mastodon miro mixpanel netlify netsuite notion okta onedrive onenote opsgenie
+    pagerduty paypal pinecone pinterest pipedrive posthog postman quickbooks reddit redmine redshift salesforce sendgrid
+    sentry servicenow sharepoint shopify slack snowflake snyk splunk spotify strava stripe supabase tableau telegram
+    tiktok todoist trello twilio twitch twitter vercel webflow wechat whatsapp wikipedia woocommerce xero youtrack
+    youtube zapier zendesk zoho zotero
+""")
+"""People ask for these by name. No other service's tool will do, however well the other words match."""
+
+SOFTWARE = _words("""
+    amplitude ansible argocd blender cassandra clickhouse couchbase dagster dbt discourse docker duckdb elasticsearch
+    grafana influxdb jenkins jupyter kafka keycloak kibana kubernetes linear mariadb mattermost metabase mongodb mysql
+    neo4j nextcloud obsidian opensearch outlook playwright postgres postgresql prometheus pulumi qdrant rabbitmq redis
+    sonarqube sqlite terraform weaviate wordpress zoom
+""")
+"""As `SERVICES`, but each may also be a plain word or a value, as in "pull the postgres image"."""
+
 SYNONYMS = tuple(
     tuple(group.split())
     for group in (
@@ -60,6 +124,13 @@ SYNONYMS = tuple(
         "list enumerate browse",
         "search find lookup query locate discover",
         "update edit modify change patch alter set",
+        "update replace",
+        "enable activate",
+        "disable deactivate suspend",
+        "delete cancel",
+        "add assign",
+        "remove unassign revoke",
+        "complete done finish",
         "write save store put",
         "send post publish submit",
         "run execute exec invoke trigger",
@@ -124,6 +195,8 @@ SYNONYMS = tuple(
         "shell terminal command bash",
         # Short forms
         "repository repo",
+        "administrator admin",
+        "webhook hook",
         "database db sql",
         "configuration config settings preferences",
         "statistics stats metrics",

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
+from toolcrib.catalog.actions import Action, changes_by
 from toolcrib.catalog.model import Service, Snippet, Tool
 from toolcrib.catalog.schemas import resolve
 from toolcrib.catalog.words import first_sentence
@@ -17,6 +18,9 @@ MAX_INSTRUCTIONS = 300
 MAX_PARAMETERS = 80
 _MAX_PARAMETER_TEXT = 300
 _MAX_ENUM_VALUES = 40
+_MAX_DEPTH = 3
+_MAX_ALTERNATIVES = 24
+_LEADS_ON = frozenset({"$ref", "items", "allOf", "anyOf", "oneOf"})
 _DEPRECATED = re.compile(
     r"(?:^|[.!\n(\[])[\W_]{0,8}(?i:deprecated)\s*(?:[^\w\s]|$|(?i:use|in favou?r|since|as of)\b)"
     r"|\bDEPRECATED\b"
@@ -32,6 +36,10 @@ class Fields(NamedTuple):
     instructions: str
     parameters: str
     parameter_notes: str
+    changes: str
+    """What an edit can do by its fields and their values."""
+    phrases: str
+    """What a pack says that people ask for."""
 
 
 def path_of(entry: Entry) -> str:
@@ -46,20 +54,22 @@ def connector_of(entry: Entry) -> str:
     return entry.connector if isinstance(entry, Tool) else "snippet"
 
 
-def fields_of(entry: Entry, service: Service | None) -> Fields:
+def fields_of(entry: Entry, service: Service | None, action: Action) -> Fields:
     summary = first_sentence(entry.description)
     details = " ".join(entry.description[:MAX_DESCRIPTION].split())[len(summary) :]
     if not isinstance(entry, Tool) or service is None:
-        return Fields(name_of(entry), connector_of(entry), summary, details, "", "", "")
-    names, notes = _parameters(entry.spec.input_schema)
+        return Fields(name_of(entry), connector_of(entry), summary, details, "", "", "", "", "")
+    parameters = list(islice(_parameters(entry.spec.input_schema), MAX_PARAMETERS))
     return Fields(
         entry.method,
         f"{service.name} {service.display_name or ''}",
         summary or _title(entry),
         f"{details} {_title(entry)}" if summary else "",
         f"{service.description[:MAX_INSTRUCTIONS]} {service.instructions[:MAX_INSTRUCTIONS]}",
-        " ".join(names),
-        " ".join(notes),
+        " ".join([word for each in parameters for word in (each.name, *each.values)]),
+        " ".join([each.note for each in parameters]),
+        _changes(parameters) if action == Action.EDIT else "",
+        " ".join(entry.verdict.phrases),
     )
 
 
@@ -75,28 +85,56 @@ def _title(tool: Tool) -> str:
     return title[:200] if isinstance(title, str) else ""
 
 
-def _parameters(schema: Json) -> tuple[list[str], list[str]]:
-    names: list[str] = []
-    notes: list[str] = []
-    for name, parameter in islice(_properties(schema), MAX_PARAMETERS):
-        names.append(name[:_MAX_PARAMETER_TEXT])
-        if isinstance(values := parameter.get("enum"), list):
-            names += [value[:_MAX_PARAMETER_TEXT] for value in values[:_MAX_ENUM_VALUES] if isinstance(value, str)]
-        if isinstance(note := parameter.get("description"), str):
-            notes.append(note[:_MAX_PARAMETER_TEXT])
-    return names, notes
+class _Parameter(NamedTuple):
+    name: str
+    values: list[str]
+    note: str
+    locates: bool
+    """Whether it says which thing is meant, as far as can be told."""
 
 
-def _properties(root: Json) -> Iterator[tuple[str, Json]]:
-    """The parameters, then the members of those that are objects, such as a request's body."""
-    parameters = list(_members(root, root))
-    yield from parameters
-    for _, parameter in parameters:
-        yield from _members(parameter, root)
+def _changes(parameters: list[_Parameter]) -> str:
+    settable = [each for each in parameters if not each.locates]
+    words = [word for each in settable for word in (each.name, *each.values)]
+    return " ".join(dict.fromkeys([*changes_by(each.name for each in settable), *words]))
 
 
-def _members(schema: Json, root: Json) -> Iterator[tuple[str, Json]]:
-    target = resolve(root, schema["$ref"]) if "$ref" in schema else schema
-    if isinstance(target, dict) and isinstance(properties := target.get("properties"), dict):
-        for name, member in islice(properties.items(), MAX_PARAMETERS):
-            yield name, member if isinstance(member, dict) else {}
+def _parameters(root: Json) -> Iterator[_Parameter]:
+    """The parameters, then the members of those that hold objects, such as a request's body, level by level."""
+    required = root["required"] if isinstance(root.get("required"), list) else []
+    level, seen = [_alternatives(root, root)], set()
+    for depth in range(_MAX_DEPTH):
+        above, level = level, []
+        for schema in chain.from_iterable(above):
+            properties = schema.get("properties")
+            for name, member in islice(properties.items(), MAX_PARAMETERS) if isinstance(properties, dict) else ():
+                if (depth, name) not in seen:
+                    seen.add((depth, name))
+                    level.append(forms := _alternatives(member, root))
+                    yield _parameter(name, forms, locates=not depth and name in required)
+
+
+def _parameter(name: str, forms: list[Json], *, locates: bool) -> _Parameter:
+    values: list[Any] = []
+    note = ""
+    for form in forms:
+        if isinstance(listed := form.get("enum"), list):
+            values += listed[:_MAX_ENUM_VALUES]
+        elif "const" in form:
+            values.append(form.get("title") or form["const"])
+        if not note and isinstance(text := form.get("description"), str):
+            note = text
+    texts = [value[:_MAX_PARAMETER_TEXT] for value in values[:_MAX_ENUM_VALUES] if isinstance(value, str)]
+    return _Parameter(name[:_MAX_PARAMETER_TEXT], texts, note[:_MAX_PARAMETER_TEXT], locates and not texts)
+
+
+def _alternatives(schema: object, root: Json) -> list[Json]:
+    """A schema, and those that it refers to, combines or lists."""
+    found = [schema] if isinstance(schema, dict) else []
+    for each in found:  # It grows as it is read.
+        if len(found) < _MAX_ALTERNATIVES and not _LEADS_ON.isdisjoint(each):
+            inner = [resolve(root, each.get("$ref")), each.get("items")]
+            for key in ("allOf", "anyOf", "oneOf"):
+                inner += each[key][:_MAX_ALTERNATIVES] if isinstance(each.get(key), list) else []
+            found += [one for one in inner if isinstance(one, dict)]
+    return found

@@ -1,6 +1,6 @@
 """The catalog as plain functions, for code that brings its own sandbox or keeps no state."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from toolcrib.catalog.catalog import Catalog
@@ -42,7 +42,7 @@ def bindings(catalog: Catalog, language: str = "typescript") -> Bindings:
     ) -> Json:
         return catalog.search(query, limit, connector=connector, safety=safety).to_dict()
 
-    async def describe(target: str, language: str = language) -> Json:
+    async def describe(target: str | Sequence[str], language: str = language) -> Json:
         return catalog.describe(target, language).to_dict()
 
     return Bindings(search=search, describe=describe)
@@ -54,12 +54,16 @@ def search_connectors(
     """Search once; a blank query finds nothing. To search again, a catalog is far quicker."""
     catalog = _catalog(descriptions, snippets)
     if isinstance(query, str) and not query.strip():
-        return SearchOutput([], 0, False)
+        return SearchOutput([], 0, False, weak=True)
     return catalog.search(query, limit)
 
 
 def describe_target(
-    target: str, descriptions: Any, snippets: Iterable[Any] | None = None, *, language: str = "typescript"
+    target: str | Sequence[str],
+    descriptions: Any,
+    snippets: Iterable[Any] | None = None,
+    *,
+    language: str = "typescript",
 ) -> DescribeOutput:
     return _catalog(descriptions, snippets).describe(target, language)
 

@@ -1,126 +1,80 @@
-"""A BM25F index. Scores are worked out when it is built, and kept in flat arrays of three to five bytes a posting."""
+"""The segments of a catalog, read as one BM25F index."""
 
 import math
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
-from toolcrib.catalog.fields import Entry, Fields
-from toolcrib.catalog.words import runs, stem, words_of
+from toolcrib.catalog.segment import FULL_IMPACT, K1, Segment
 
-K1 = 1.2
-B = 0.75
 RARITY_POWER = 0.6
-WEIGHTS = {
-    "name": 3.0,
-    "connector": 1.0,
-    "summary": 1.0,
-    "details": 0.5,
-    "instructions": 0.5,
-    "parameters": 0.5,
-    "parameter_notes": 0.35,
-}
-FULL_IMPACT = 255
-_LENGTH_SAMPLE = 400
-_LONGEST_TERM = 40
-
-
-class Index:
-    """Entries are known by their position, a "doc"."""
-
-    def __init__(self, entries: Sequence[Entry], fields_of: Callable[[Entry], Fields]) -> None:
-        self.size = len(entries)
-        self.heads: list[str] = []
-        """Each entry's name and summary as terms: ` name terms | summary terms `."""
-        analyser = _Analyser()
-        usual = _usual_lengths([fields_of(each) for each in entries[:: self.size // _LENGTH_SAMPLE + 1]], analyser)
-        postings: defaultdict[str, array[int]] = defaultdict(lambda: array("I"))
-        for doc, entry in enumerate(entries):
-            fields = fields_of(entry)
-            terms = [analyser.terms(text) for text in fields]
-            self.heads.append(f" {analyser.phrase(fields.name)} | {analyser.phrase(fields.summary)} ")
-            for term, frequency in _frequencies(terms, usual).items():
-                postings[term].append(doc << 8 | int(FULL_IMPACT * frequency / (frequency + K1)) + 1)
-        self.forms = analyser.forms
-        """The term of each word that differs from its term."""
-        self.terms = sorted(postings)
-        self._numbers = {term: number for number, term in enumerate(self.terms)}
-        self._docs = array("H" if self.size <= 1 << 16 else "I")
-        self._starts, self._impacts, self._rarity = array("I", [0]), bytearray(), array("f")
-        for term in self.terms:
-            self._store(postings.pop(term))
-
-    def __contains__(self, term: str) -> bool:
-        return term in self._numbers
-
-    def rarity(self, term: str) -> float:
-        """A flattened inverse document frequency, scaled as BM25 scales it."""
-        number = self._numbers.get(term)
-        return self._rarity_of(1) if number is None else self._rarity[number]
-
-    def postings(self, term: str) -> tuple[Sequence[int], Sequence[int]]:
-        """The docs that have a term, in order, and its impact on each, from 1 to FULL_IMPACT."""
-        number = self._numbers[term]
-        span = slice(self._starts[number], self._starts[number + 1])
-        return self._docs[span], self._impacts[span]
-
-    def holds(self, doc: int, term: str) -> bool:
-        number = self._numbers[term]
-        end = self._starts[number + 1]
-        position = bisect_left(self._docs, doc, self._starts[number], end)
-        return position < end and self._docs[position] == doc
-
-    def _store(self, packed: Sequence[int]) -> None:
-        impacts = bytes([each & 0xFF for each in packed])
-        self._docs.extend([each >> 8 for each in packed])
-        self._impacts += impacts
-        self._starts.append(len(self._docs))
-        # A passing mention counts as part of a document, or boilerplate would make a telling word look common.
-        self._rarity.append(self._rarity_of(sum(impacts.translate(_PRESENCE)) / 100))
-
-    def _rarity_of(self, count: float) -> float:
-        return (K1 + 1) * math.pow(math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5)), RARITY_POWER)
-
-
 _PRESENCE = bytes(min(100, round(100 * impact / FULL_IMPACT * (K1 + 1))) for impact in range(256))
 
 
-class _Analyser(dict[str, tuple[str, ...]]):
-    """The terms of each run of letters, worked out once."""
+class Postings(NamedTuple):
+    docs: Sequence[int]
+    """Those that have the term, in order."""
+    impacts: bytes
+    """Its impact on each, from 1 to FULL_IMPACT."""
+    rarity: float
 
-    def __init__(self) -> None:
+
+class Index:
+    """Docs are numbered through all the segments. A term's postings are joined when it is first asked for."""
+
+    def __init__(self, segments: Sequence[Segment]) -> None:
+        self._segments = segments
+        self._offsets = [0, *accumulate(len(each.paths) for each in segments)]
+        self.size = self._offsets[-1]
+        self.heads = [head for each in segments for head in each.heads]
+        self.actions = "".join(each.actions for each in segments)
         self.forms: dict[str, str] = {}
-        self._joined: set[str] = set()
+        places: defaultdict[str, array[int]] = defaultdict(lambda: array("Q"))
+        for position, segment in enumerate(segments):
+            self.forms.update(segment.forms)
+            for place, term in enumerate(segment.terms, position << 32):
+                places[term].append(place)
+        self._places = dict(places)
+        self._joined: dict[str, Postings] = {}
+        self.terms = sorted(places)
+        self.rarest = self._rarity_of(1)
 
-    def __missing__(self, run: str) -> tuple[str, ...]:
-        words = words_of(run)
-        if len(words) > 1 and run.isascii():  # `GitHub` is also found as `github`.
-            words.append(run.lower()[:_LONGEST_TERM])
-            self._joined.add(run)
-        terms = self[run] = tuple(stem(word[:_LONGEST_TERM]) for word in words)
-        self.forms.update((word, term) for word, term in zip(words, terms, strict=True) if word != term)
-        return terms
+    def __contains__(self, term: str) -> bool:
+        return term in self._places
 
-    def terms(self, text: str) -> list[str]:
-        return list(chain.from_iterable(map(self.__getitem__, runs(text)))) if text else []
+    def rarity(self, term: str) -> float:
+        """A flattened inverse document frequency, scaled as BM25 scales it."""
+        return self.postings(term).rarity if term in self._places else self.rarest
 
-    def phrase(self, text: str) -> str:
-        """The terms in order, without the joined forms."""
-        return " ".join([term for run in runs(text) for term in self[run][: -1 if run in self._joined else None]])
+    def postings(self, term: str) -> Postings:
+        if term not in self._joined:
+            docs, impacts = array("I"), bytearray()
+            for place in self._places[term]:
+                position, number = divmod(place, 1 << 32)
+                segment, offset = self._segments[position], self._offsets[position]
+                span = slice(segment.starts[number], segment.starts[number + 1])
+                docs.extend([doc + offset for doc in segment.docs[span]] if offset else segment.docs[span])
+                impacts += segment.impacts[span]
+            # A passing mention counts as part of a document, or boilerplate would make a telling word look common.
+            rarity = self._rarity_of(sum(impacts.translate(_PRESENCE)) / 100)
+            self._joined[term] = Postings(docs, bytes(impacts), rarity)
+        return self._joined[term]
 
+    def holds(self, doc: int, term: str) -> bool:
+        return self.count(term, range(doc, doc + 1)) > 0
 
-def _usual_lengths(sample: list[Fields], analyser: _Analyser) -> list[float]:
-    """The mean length of each field, where it is not empty."""
-    columns = [[len(analyser.terms(text)) for text in column if text.strip()] for column in zip(*sample, strict=True)]
-    return [max(sum(lengths) / len(lengths), 1) if lengths else 10 for lengths in columns]
+    def count(self, term: str, among: range) -> int:
+        docs = self.postings(term).docs if term in self._places else ()
+        return bisect_left(docs, among.stop) - bisect_left(docs, among.start)
 
+    def segment_of(self, doc: int) -> int:
+        return bisect_right(self._offsets, doc) - 1
 
-def _frequencies(fields: list[list[str]], usual: list[float]) -> dict[str, float]:
-    frequencies: dict[str, float] = {}
-    for terms, weight, length in zip(fields, WEIGHTS.values(), usual, strict=True):
-        share = weight / (1 - B + B * len(terms) / length)
-        for term in terms:
-            frequencies[term] = frequencies.get(term, 0) + share
-    return frequencies
+    def docs_of(self, segment: int) -> range:
+        return range(self._offsets[segment], self._offsets[segment + 1])
+
+    def _rarity_of(self, count: float) -> float:
+        return (K1 + 1) * math.pow(math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5)), RARITY_POWER)

@@ -9,13 +9,13 @@ from toolcrib.catalog.descriptions import ConnectorDescription
 from toolcrib.catalog.model import Service, Tool
 from toolcrib.catalog.names import assign_names, identifier
 from toolcrib.errors import CatalogError, EmptyCatalogError
-from toolcrib.listing import Listing, Problem, ToolSpec
+from toolcrib.listing import Listing, ToolSpec
 from toolcrib.policy import classify
 
 _SHAPE = 'Give {"servers": [{"name": "files", "tools": [...]}]}, or one such server.'
 
 
-def recorded_services(data: Any) -> tuple[list[Service], dict[str, tuple[Problem, ...]]]:
+def recorded_services(data: Any) -> list[Service]:
     if not isinstance(data, Mapping) or not data.keys() & {"servers", "tools"}:
         raise CatalogError(f"This is not a catalog. {_SHAPE}")
     servers = data.get("servers", [data])
@@ -29,7 +29,7 @@ def recorded_services(data: Any) -> tuple[list[Service], dict[str, tuple[Problem
         ]
         raise EmptyCatalogError(f"The catalog has no tools.{''.join(reasons[:3])} {_SHAPE}")
     namespaces = _namespaces(name for name, _ in listings)
-    return [_service(name, namespaces[name], listing) for name, listing in listings], problems
+    return [service_of(name, namespaces[name], listing) for name, listing in listings]
 
 
 def described_services(descriptions: Any) -> list[Service]:
@@ -60,14 +60,14 @@ def _described(connector: ConnectorDescription, namespace: str) -> Service:
     specs = tuple(ToolSpec(definition, exact_output=True) for definition in _copy(definitions, connector.name))
     gated = {method for method in connector.descriptors if connector.requires_approval(method)}
     specs = tuple(replace(spec, safety="gated") if spec.name in gated else spec for spec in specs)
-    return _service(connector.name, namespace, Listing(specs, connector.instructions))
+    return service_of(connector.name, namespace, Listing(specs, connector.instructions))
 
 
-def _service(name: str, namespace: str, listing: Listing) -> Service:
+def service_of(name: str, namespace: str, listing: Listing) -> Service:
     verdicts = classify(listing.tools, connector=name)
     methods = assign_names(spec.name for spec in listing.tools)
     tools = tuple(Tool(f"{namespace}.{methods[spec.name]}", name, spec, verdicts[spec.name]) for spec in listing.tools)
-    return Service(name, namespace, tools, listing.instructions)
+    return Service(name, namespace, tools, listing.instructions, problems=listing.problems)
 
 
 def _namespaces(names: Iterable[str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from toolcrib.listing import Identity, Language, Safety, ToolSpec
+from toolcrib.listing import Identity, Language, Problem, Safety, ToolSpec
 from toolcrib.policy.verdict import Verdict
 
 
@@ -46,6 +46,8 @@ class Service:
     identities: tuple[Identity, ...] = ()
     """Needed by every tool, beside each tool's own."""
     met_identities: frozenset[str] = frozenset()
+    problems: tuple[Problem, ...] = ()
+    """What it listed that cannot be used as it stands."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,6 +31,7 @@ _BUILTINS = {"string": "str", "number": "float", "integer": "int", "boolean": "b
 _TYPING = ("Any", "Literal", "Never", "NotRequired", "Protocol", "TypeAlias", "TypedDict", "Unpack", "overload")
 _MOST_COMBINATIONS = 32
 _DEEPEST_MERGE = 12
+_MANY_KEYS = 5
 
 
 class PythonWriter(Writer):
@@ -39,12 +40,13 @@ class PythonWriter(Writer):
     marker = "#"
     call_hint = ", or with keyword arguments"
 
-    def __init__(self, types: Types, namespace: str) -> None:
-        super().__init__(types, namespace)
+    def __init__(self, types: Types, namespaces: Sequence[str]) -> None:
+        super().__init__(types, namespaces)
         self._imports: set[tuple[str, str]] = set()
         self._written: set[str] = set()
         self._uses: list[str] = []
         self._inline: dict[int, Named] = {}
+        self._protocols: dict[str, str] = {}
         self._merged: dict[Any, Node] = {}
 
     def block(self, name: str) -> Block:
@@ -57,27 +59,31 @@ class PythonWriter(Writer):
             text = f"{name}: {self._use('TypeAlias')} = {self._annotation(node, name)}"
         return Block(name, text, tuple(dict.fromkeys(self._uses)))
 
-    def placeholder(self, name: str) -> Block:
-        return Block(name, f"{name}: {self._use('TypeAlias')} = {self._use('Any')}  # cut")
+    def placeholder(self, name: str, note: str) -> Block:
+        return Block(name, f"{name}: {self._use('TypeAlias')} = {self._use('Any')}  {self.comment(note)}")
 
     def module(self, blocks: Sequence[Block], functions: Sequence[Function], *, standalone: bool = False) -> str:
-        protocol = self.types.claim(f"{type_name(self.namespace)}Tools")
         keywords = standalone and all(function.name != "overload" for function in functions)
         used = {name for block in blocks for name in block.uses}
         # A result that is plain `str` or `Any` needs no name.
         plain = {each.output for each in functions if isinstance(self.types.nodes[each.output], Scalar)} - used
-        methods = "\n\n".join(self._method(each, keywords, each.output in plain) for each in functions) or "    ..."
-        connector = f"class {protocol}({self._use('Protocol')}):\n{methods}\n\n{self.namespace}: {protocol}"
-        body = "\n\n".join([*(block.text for block in reversed(blocks) if block.name not in plain), connector])
+        texts = [block.text for block in reversed(blocks) if block.name not in plain]
+        for namespace in self.namespaces:
+            if namespace not in self._protocols:
+                self._protocols[namespace] = self.types.claim(f"{type_name(namespace)}Tools")
+            protocol, own = self._protocols[namespace], [each for each in functions if each.namespace == namespace]
+            methods = "\n\n".join(self._method(each, keywords, each.output in plain) for each in own) or "    ..."
+            texts.append(f"class {protocol}({self._use('Protocol')}):\n{methods}\n\n{namespace}: {protocol}")
+        body = "\n\n".join(texts)
         imports = [f"import {module}" for module, name in sorted(self._imports) if not name]
         if names := sorted(name for _, name in self._imports if name and name in body):
             imports.append(f"from typing import {', '.join(names)}")
         return "\n".join([*imports, "", body])
 
     def _use(self, name: str) -> str:
-        """A name from `typing` or the built-ins, through its module if the connector has the same name."""
+        """A name from `typing` or the built-ins, through its module if a connector has the same name."""
         module = "typing" if name in _TYPING else "builtins"
-        if name == self.namespace:
+        if name in self.namespaces:
             self._imports.add((module, ""))
             return f"{module}.{name}"
         if module == "typing":
@@ -85,7 +91,7 @@ class PythonWriter(Writer):
         return name
 
     def _method(self, function: Function, keywords: bool, plain: bool) -> str:
-        lines = [self.comment(note) for note in function.notes]
+        lines = [self.comment(note) for note in (*function.notes, *function.remarks)]
         output = self._type(self.types.nodes[function.output], "") if plain else function.output
         start, end = f"async def {function.name}(self, ", f") -> {output}: ..."
         signature = f"{start}input: {function.input}{'' if function.needs_input else ' = ...'}, /{end}"
@@ -99,10 +105,13 @@ class PythonWriter(Writer):
 
     def _typed_dict(self, name: str, node: Object) -> str:
         as_class = all(_is_attribute(member.name) for member in node.members)
+        # Marking each of many keys would double their length.
+        partial = len(node.members) >= _MANY_KEYS and not any(member.required for member in node.members)
+        total = ", total=False" if partial else ""
         lines = []
         for member in node.members:
             annotation = self._annotation(member.node, name + type_name(member.name))
-            if not member.required:
+            if not member.required and not partial:
                 annotation = f"{self._use('NotRequired')}[{annotation}]"
             tags = ", ".join(f"{tag} {text}".rstrip() for tag, text in member.tags)
             if note := f"{member.description} {f'({tags})' if tags else ''}".strip():
@@ -112,7 +121,9 @@ class PythonWriter(Writer):
             lines.append("# Other keys are allowed too.")
         body = "\n".join(f"    {line}" for line in lines)
         base = self._use("TypedDict")
-        return f"class {name}({base}):\n{body}" if as_class else f'{name} = {base}("{name}", {{\n{body}\n}})'
+        return (
+            f"class {name}({base}{total}):\n{body}" if as_class else f'{name} = {base}("{name}", {{\n{body}\n}}{total})'
+        )
 
     def _annotation(self, node: Node, hint: str) -> str:
         known = len(self._uses)

@@ -7,7 +7,9 @@ from itertools import islice
 
 from toolcrib.catalog.english import CHATTER
 from toolcrib.catalog.words import runs, words_of
+from toolcrib.errors import EmptyQueryError, InputError
 
+MAX_QUERY = 10_000
 MAX_WORDS = 150
 MAX_STEPS = 8
 CHATTER_WEIGHT = 0.3
@@ -20,6 +22,16 @@ _STEP_END = re.compile(
 )
 _TOKEN = re.compile(r"[\w$]+(?:[-./:][\w$]+)*")
 _IDENTIFIER = re.compile(r"[^\W_][-_./:]+[^\W_]|[a-z][A-Z]")
+
+
+def checked(text: object, what: str, *, strip: bool = True) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"The {what} must be a string, not {type(text).__name__}.")
+    if not text.strip():
+        raise EmptyQueryError(f"The {what} is empty. Give a tool's name, or search for what you want to do.")
+    if len(text) > MAX_QUERY:
+        raise InputError(f"The {what} is longer than the limit of {MAX_QUERY:,} characters. Give a few words.")
+    return text.strip() if strip else text
 
 
 def weighted_words(text: str) -> dict[str, float]:

@@ -2,18 +2,26 @@
 
 from collections.abc import Collection, Mapping
 from heapq import nlargest
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from toolcrib.catalog.index import FULL_IMPACT, Index
+from toolcrib.catalog.actions import Action, agreement, wanted_action
+from toolcrib.catalog.english import VERBS
+from toolcrib.catalog.index import Index
 from toolcrib.catalog.query import weighted_words
+from toolcrib.catalog.segment import FULL_IMPACT
 from toolcrib.catalog.variants import Vocabulary
 from toolcrib.catalog.words import stem
 
 PAIR_BONUS = 0.1
 NAME_BONUS = 0.3
-COVERAGE_POWER = 0.25
+SUBJECT_BONUS = 0.4
+COVERAGE_POWER = 0.2
+SHORT_COVERAGE_POWER = 0.4
+"""In a short request every word is meant."""
 NOISE = 0.25
 """What scores less than this share of the best is not a hit."""
+_SHORT = 6
+_NOT_SUBJECTS = {stem(word) for word in ("id", "put", "post", "api", *chain(*VERBS.values()))}
 
 
 class Word:
@@ -29,7 +37,7 @@ class Word:
         for term, closeness, _ in self.variants:
             # A variant never counts as rarer than the word, and only the best one in an entry counts.
             scale = closeness * min(index.rarity(term), self.rarity) / FULL_IMPACT
-            docs, impacts = index.postings(term)
+            docs, impacts, _ = index.postings(term)
             if not scores:
                 scores.update(zip(docs, [scale * impact for impact in impacts], strict=True))
                 continue
@@ -41,9 +49,12 @@ class Word:
 class Match:
     """A request, or one step of it, against the index. Every entry gets a rough score, and the best a finer one."""
 
-    def __init__(self, index: Index, words: Mapping[Word, float], among: Collection[int] | None) -> None:
+    def __init__(self, index: Index, text: str, words: Mapping[Word, float], among: Collection[int] | None) -> None:
         self._index = index
-        self._words = words
+        self._wanted, self._verb = wanted_action(text)
+        self._is_task = self._wanted != Action.OTHER and len(words) <= _SHORT
+        self._coverage_power = SHORT_COVERAGE_POWER if len(words) <= _SHORT else COVERAGE_POWER
+        self.text, self.words = text, words
         self.rough = _sum_scores(words)
         if among is not None:
             self.rough = {doc: score for doc, score in self.rough.items() if doc in among}
@@ -75,7 +86,15 @@ class Match:
                 score += bonus
         if name := head[: head.index("|")].split():
             score *= 1 + NAME_BONUS * sum([self._closeness.get(term, 0) for term in name]) / len(name)
-        return float(score * self.coverage(doc) ** COVERAGE_POWER)
+            if self._is_task and (nouns := {*name} - _NOT_SUBJECTS):
+                # "Rename a repository" is not about its branches.
+                score *= 1 + SUBJECT_BONUS * sum([self._closeness.get(term, 0) for term in nouns]) / len(nouns)
+        return float(score * self.coverage(doc) ** self._coverage_power * self.agreement(doc))
+
+    def agreement(self, doc: int) -> float:
+        """Whether an entry does the kind of thing that is asked. One that is named for the very verb does."""
+        named = f" {self._verb} " in self._index.heads[doc].partition("|")[0]
+        return 1 if named else agreement(self._wanted, self._index.actions[doc])
 
     def coverage(self, doc: int) -> float:
         """The share of the request, by weight, that an entry matches."""
@@ -83,9 +102,9 @@ class Match:
 
     def explain(self, doc: int) -> list[str]:
         """The words that count most for an entry, each with how it matched if not as written."""
-        matched = [word for word in self._words if doc in word.scores]
+        matched = [word for word in self.words if doc in word.scores]
         if len(matched) > 4:
-            matched = nlargest(4, matched, key=lambda word: word.scores[doc] * self._words[word])
+            matched = nlargest(4, matched, key=lambda word: word.scores[doc] * self.words[word])
         kinds = [next(each.kind for each in word.variants if self._index.holds(doc, each.term)) for word in matched]
         return [
             f"{word.text[:40]} ({kind})" if kind else word.text[:40] for word, kind in zip(matched, kinds, strict=True)
@@ -105,7 +124,7 @@ class Matcher:
         weights = weighted_words(text)
         for word in weights.keys() - self._known.keys():
             self._known[word] = Word(word, self._index, self._vocabulary)
-        return Match(self._index, {self._known[word]: weight for word, weight in weights.items()}, self._among)
+        return Match(self._index, text, {self._known[word]: weight for word, weight in weights.items()}, self._among)
 
 
 def _sum_scores(words: Mapping[Word, float]) -> dict[int, float]:

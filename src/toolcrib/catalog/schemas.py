@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from toolcrib.listing import Json
@@ -17,6 +17,7 @@ _TAGS = (
     *("format", "default", "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "pattern", "minItems", "maxItems", "uniqueItems", "deprecated"),
 )
+_SIZES = ("int32", "int64", "float", "double")
 _MAX_SAFE_INTEGER = 2**53 - 1
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9]+")
 # What generated code refers to, and what TypeScript or Python will not let a type be called.
@@ -126,12 +127,24 @@ class _Scope:
     names: dict[str, str] = field(default_factory=dict)
 
 
+class Origin(NamedTuple):
+    owner: str
+    """The path of the tool that it was first needed for."""
+    wish: str
+    """What it would be called if no other type had that name."""
+
+
 class Types:
     """The named types of one piece of generated code."""
 
     def __init__(self, detail: Detail, reserved: Iterable[str] = ()) -> None:
         self.detail = detail
         self.nodes: dict[str, Node] = {}
+        self.owner = ""
+        """The path of the tool whose types are being named."""
+        self.origins: dict[str, Origin] = {}
+        self.unnamed: set[str] = set()
+        """The types that have no name in their schema."""
         self._taken = dict.fromkeys((*_TAKEN.split(), *reserved), 1)
         self._scope = _Scope()
 
@@ -142,6 +155,7 @@ class Types:
             self._taken[wish] += 1
             name = f"{wish}{self._taken[wish]}"
         self._taken[name] = 1
+        self.origins[name] = Origin(self.owner, wish)
         return name
 
     def declare(self, name: str, schema: Any, root: Json) -> None:
@@ -298,6 +312,8 @@ def _notes(schema: Json, root: Json) -> Json:
 def _is_telling(tag: str, value: object) -> bool:
     if tag == "default":
         return value is not None
+    if tag == "format":
+        return isinstance(value, str) and value not in _SIZES
     return value is not False and value not in (None, _MAX_SAFE_INTEGER, -_MAX_SAFE_INTEGER)
 
 

@@ -1,31 +1,41 @@
 """Search: tiers first, then relevance, with a model's sense of meaning mixed in where there is one."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from toolcrib.catalog.fields import Entry, Fields, connector_of, name_of, path_of
+from toolcrib.catalog.fields import path_of
 from toolcrib.catalog.index import Index
-from toolcrib.catalog.model import Tool
-from toolcrib.catalog.query import steps, weighted_words
+from toolcrib.catalog.misses import Evidence, is_sure, is_weak
+from toolcrib.catalog.model import Service, Snippet
+from toolcrib.catalog.outline import signature
+from toolcrib.catalog.query import checked, steps, weighted_words
 from toolcrib.catalog.relevance import Match, Matcher
+from toolcrib.catalog.segment import Segment
 from toolcrib.catalog.tiers import Names, Tier
 from toolcrib.catalog.variants import Vocabulary
 from toolcrib.catalog.words import first_sentence, spelled, stem
-from toolcrib.listing import Json, Safety
+from toolcrib.errors import InputError, UnknownTargetError
+from toolcrib.listing import SAFETY_CLASSES, Json, Safety, ToolSpec
+from toolcrib.suggest import nearest_names
 from toolcrib.text import shorten
 
+MAX_RESULTS = 1_000
 MAX_SUMMARY = 160
 RESCORED = 40
 LEXICAL_SHARE = 0.05
 """Of a lexical score, beside a cosine. It is not scaled to the best hit, so that weak evidence counts for little."""
 LEAST_COSINE = 0.18
-SURE_COSINE = 0.5
-SURE_COVERAGE = 0.6
+AGREEMENT_POWER = 0.5
+"""The model tells a verb from its opposite no better than words do, but it knows more verbs."""
+USE_MARGIN = 0.5
+SURE_USE = 0.9
 TAIL = 0.2
 STEP_SHARE = 1.0
 DEPRECATED_SHARE = 0.5
 _LONGEST_PHRASE = 8
+_JUDGED = 5
+_SAFETIES = {safety[0]: safety for safety in SAFETY_CLASSES}
 _REASONS = {
     Tier.VERBATIM: "exact name",
     Tier.NAME: "exact name",
@@ -51,6 +61,8 @@ class SearchResult:
     """None for a snippet, each of whose calls is judged when it is made."""
     score: float
     match_reason: str
+    signature: str = ""
+    """The call on one line. Empty for a snippet."""
 
     @property
     def requires_approval(self) -> bool:
@@ -62,6 +74,7 @@ class SearchResult:
             "connector": self.connector,
             "method": self.method,
             "description": self.description,
+            **({"signature": self.signature} if self.signature else {}),
             "kind": self.kind,
             "safety": self.safety,
             **({"requiresApproval": True} if self.requires_approval else {}),
@@ -77,42 +90,114 @@ class SearchOutput:
     truncated: bool
     ranker: Literal["lexical", "hybrid"] = "lexical"
     confident: bool = False
-    """Whether the best hit answers most of the query. If not, the catalog may lack the tool."""
+    """Whether the best hit answers most of the query."""
+    weak: bool = False
+    """Whether nothing matches well, so that the catalog probably lacks the tool. Many answers are neither."""
 
     def to_dict(self) -> Json:
-        results = [result.to_dict() for result in self.results]
-        return {"results": results, "total": self.total, "truncated": self.truncated, "ranker": self.ranker}
+        return {
+            "results": [result.to_dict() for result in self.results],
+            "total": self.total,
+            "truncated": self.truncated,
+            "ranker": self.ranker,
+            "weak": self.weak,
+        }
+
+
+class Part(NamedTuple):
+    """One connector's tools, or the snippets."""
+
+    segment: Segment
+    definitions: Mapping[str, ToolSpec] | Mapping[str, Snippet]
+    """By original name. Only those of the best hits are read."""
+
+
+def part_of(service: Service) -> Part:
+    tools = sorted(service.tools, key=path_of)
+    return Part(Segment.of(tools, service), {tool.method: tool.spec for tool in tools})
 
 
 class Searcher:
-    """Everything that is built once for a catalog. Entries come sorted by path, which settles ties."""
+    """Everything that is built once for a catalog. Docs are in the order of `Catalog.entries`."""
 
-    def __init__(self, entries: Sequence[Entry], fields_of: Callable[[Entry], Fields]) -> None:
-        self._entries = entries
-        self._index = Index(entries, fields_of)
+    def __init__(self, parts: Iterable[Part], snippets: Sequence[Snippet] = ()) -> None:
+        self._parts = sorted(parts, key=lambda part: f"{part.segment.namespace}.")
+        self._connectors = len(self._parts)
+        if snippets:
+            by_name = {each.name: each for each in snippets}
+            self._parts.append(Part(Segment.of(sorted(snippets, key=path_of), None), by_name))
+        segments = [part.segment for part in self._parts]
+        self._index = Index(segments)
         self._vocabulary = Vocabulary(self._index)
-        self._names = Names(entries)
+        self._names = Names(segments)
+        self._safeties = "".join(each.safeties for each in segments)
+        self._deprecated = {
+            docs[doc]: None if other is None else docs[other]
+            for position, each in enumerate(segments)
+            for docs in [self._index.docs_of(position)]
+            for doc, other in each.deprecated
+        }
 
-    def search(self, query: str, limit: int, among: Collection[int] | None, nearest: Nearest | None) -> SearchOutput:
+    def search(
+        self,
+        query: str,
+        limit: int,
+        *,
+        connector: str | None = None,
+        safety: Safety | None = None,
+        nearest: Nearest | None = None,
+        favoured: Mapping[str, float] | None = None,
+    ) -> SearchOutput:
+        query = checked(query, "query")
+        if isinstance(limit, bool) or not isinstance(limit, int) or limit < 1:
+            raise InputError(f"The limit must be a whole number, 1 or more, not {shorten(repr(limit), 80)}.")
+        limit, among = min(limit, MAX_RESULTS), self._filtered(connector, safety)
         matcher = Matcher(self._index, self._vocabulary, among)
         match, pool = matcher.match(query), max(RESCORED, limit)
-        named = self._named(query, among)
+        named, used = self._named(query, among), self._docs_of(favoured or {}, among)
         front = sorted(match.best(pool, named) + [doc for doc, tier in named.items() if tier > Tier.NAME_START])
-        scores, cosines = _score(query, match, front, pool, among, nearest)
+        scores, cosines = _score(query, match, [*front, *used], pool, among, nearest)
         hits = {*match.hits, *named, *scores}
         _add_steps(scores, [_score(step, matcher.match(step), [], pool, among, nearest)[0] for step in steps(query)])
         tiers = self._tiers(query, scores, named)
-        ranks = {doc: tiers[doc] + score for doc, score in _scaled(scores).items() if tiers[doc] or score >= TAIL}
+        scaled = _scaled(scores)
+        ranks = {doc: tiers[doc] + score for doc, score in scaled.items() if tiers[doc] or score >= TAIL or doc in used}
         self._demote_deprecated(ranks, tiers, among)
+        best = sorted(ranks, key=lambda doc: (-ranks[doc], doc))[:_JUDGED]
+        evidence = [Evidence(doc, tiers.get(doc, Tier.WORDS), cosines.get(doc)) for doc in best]
+        _lift(ranks, tiers, used)
         order = sorted(ranks, key=lambda doc: (-ranks[doc], doc))[:limit]
-        results = [self._result(doc, ranks[doc], tiers.get(doc, Tier.WORDS), match) for doc in order]
+        results = [self._result(doc, ranks[doc], tiers.get(doc, Tier.WORDS), match, doc in used) for doc in order]
         # If the tail began among the best, what lies beyond them is tail too.
         total = len(ranks) if len(scores) > len(ranks) else len(hits | ranks.keys())
-        confident = any(
-            tiers.get(doc) or match.coverage(doc) >= SURE_COVERAGE or cosines.get(doc, 0) >= SURE_COSINE
-            for doc in order[:1]
-        )
-        return SearchOutput(results, total, total > len(results), "hybrid" if nearest else "lexical", confident)
+        weak = max(used.values(), default=0) < SURE_USE and is_weak(self._index, match, evidence)
+        confident = not weak and any(is_sure(match, each) for each in evidence[:1])
+        return SearchOutput(results, total, total > len(results), "hybrid" if nearest else "lexical", confident, weak)
+
+    def _filtered(self, connector: str | None, safety: str | None) -> Collection[int] | None:
+        if safety not in (None, *SAFETY_CLASSES):
+            raise InputError(f"The safety must be read, undoable or gated, not {shorten(repr(safety), 80)}.")
+        docs = None if connector is None else self._index.docs_of(self._position(str(connector)))
+        if safety is None:
+            return docs
+        return {doc for doc in (range(self._index.size) if docs is None else docs) if self._safeties[doc] == safety[0]}
+
+    def _position(self, connector: str) -> int:
+        segments = [part.segment for part in self._parts[: self._connectors]]
+        namespaces = [each.namespace for each in segments]
+        for names in (namespaces, [each.connector for each in segments]):
+            if connector in names:
+                return names.index(connector)
+        near = nearest_names(connector, namespaces) or namespaces[:10]
+        advice = f"Try {' or '.join(near)}." if near else "The catalog has none yet."
+        raise UnknownTargetError(f"There is no connector {shorten(connector, 200)!r}. {advice}", suggestions=near)
+
+    def _docs_of(self, favoured: Mapping[str, float], among: Collection[int] | None) -> dict[int, float]:
+        docs = {self._names.by_path[path]: favoured[path] for path in favoured if path in self._names.by_path}
+        return {doc: strength for doc, strength in docs.items() if among is None or doc in among}
+
+    def _definition(self, doc: int) -> ToolSpec | Snippet:
+        return self._parts[self._index.segment_of(doc)].definitions[self._names.names[doc]]
 
     def _named(self, query: str, among: Collection[int] | None) -> dict[int, Tier]:
         last = spelled(query[-80:]).rpartition(" ")[2]
@@ -130,15 +215,15 @@ class Searcher:
             if not tiers[doc] and needle in self._index.heads[doc]:
                 if self._names.has_phrase(doc, phrase):
                     tiers[doc] = Tier.PHRASE_IN_NAME
-                elif f" {phrase} " in f" {spelled(first_sentence(self._entries[doc].description))} ":
+                elif f" {phrase} " in f" {spelled(first_sentence(self._definition(doc).description))} ":
                     tiers[doc] = Tier.PHRASE
         return tiers
 
     def _demote_deprecated(
         self, ranks: dict[int, float], tiers: Mapping[int, Tier], among: Collection[int] | None
     ) -> None:
-        for doc in sorted(ranks.keys() & self._names.deprecated.keys()):
-            tier, replacement = tiers[doc], self._names.deprecated[doc]
+        for doc in sorted(ranks.keys() & self._deprecated.keys()):
+            tier, replacement = tiers[doc], self._deprecated[doc]
             if tier >= Tier.MENTIONED and (tier != Tier.NAME or replacement is None):
                 continue  # Asked for by name.
             if replacement is not None and (among is None or replacement in among):
@@ -147,19 +232,34 @@ class Searcher:
             else:
                 ranks[doc] = (ranks[doc] - tier) * DEPRECATED_SHARE
 
-    def _result(self, doc: int, score: float, tier: Tier, match: Match) -> SearchResult:
-        entry = self._entries[doc]
-        reason = _REASONS.get(tier) or ", ".join(match.explain(doc)) or "related"
+    def _result(self, doc: int, score: float, tier: Tier, match: Match, used: bool) -> SearchResult:
+        path, definition = self._names.paths[doc], self._definition(doc)
+        reasons = [_REASONS.get(tier) or ", ".join(match.explain(doc)) or "related"]
+        reasons += ["used before"] * used + ["deprecated"] * (doc in self._deprecated)
         return SearchResult(
-            path=path_of(entry),
-            connector=connector_of(entry),
-            method=name_of(entry),
-            description=shorten(first_sentence(entry.description), MAX_SUMMARY),
-            kind="method" if isinstance(entry, Tool) else "snippet",
-            safety=entry.safety if isinstance(entry, Tool) else None,
+            path=path,
+            connector=self._names.connectors[doc],
+            method=self._names.names[doc],
+            description=shorten(first_sentence(definition.description), MAX_SUMMARY),
+            kind="method" if isinstance(definition, ToolSpec) else "snippet",
+            safety=_SAFETIES.get(self._safeties[doc]),
             score=round(max(score, 0.001), 3),
-            match_reason=f"{reason}; deprecated" if doc in self._names.deprecated else reason,
+            match_reason="; ".join(reasons),
+            signature=signature(path, definition) if isinstance(definition, ToolSpec) else "",
         )
+
+
+def _lift(ranks: dict[int, float], tiers: Mapping[int, Tier], used: Mapping[int, float]) -> None:
+    """Move each tool that was used before towards the top, but below any that the query names."""
+    named = {doc for doc in ranks if tiers.get(doc, Tier.WORDS) >= Tier.MENTIONED}
+    others = {doc: rank for doc, rank in ranks.items() if doc not in named}
+    top = max(others.values(), default=0) + USE_MARGIN
+    for doc in used.keys() & others.keys():
+        others[doc] += used[doc] * (top - others[doc])
+    if used and others:
+        room = min((ranks[doc] - 0.002 for doc in named), default=top)
+        scale = min(room / (max(others.values()) or 1), 1)
+        ranks.update({doc: rank * scale for doc, rank in others.items()})
 
 
 def _score(
@@ -171,7 +271,8 @@ def _score(
         return {doc: match.score(doc) for doc in docs}, {}
     cosines = nearest(text, pool, docs, among)
     related = (doc for doc, cosine in cosines.items() if doc in docs or cosine >= LEAST_COSINE)
-    return {doc: max(cosines[doc], 0) + LEXICAL_SHARE * match.score(doc) for doc in related}, cosines
+    meaning = {doc: max(cosines[doc], 0) * match.agreement(doc) ** AGREEMENT_POWER for doc in related}
+    return {doc: score + LEXICAL_SHARE * match.score(doc) for doc, score in meaning.items()}, cosines
 
 
 def _add_steps(scores: dict[int, float], by_step: list[dict[int, float]]) -> None:

@@ -2,15 +2,18 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 from toolcrib.catalog.descriptions import coerce_descriptor
 from toolcrib.catalog.fields import is_deprecated
+from toolcrib.catalog.folding import fold_description, fold_types, prepare_result
 from toolcrib.catalog.model import Service, Tool
 from toolcrib.catalog.names import sanitize_tool_name
 from toolcrib.catalog.python import PythonWriter
 from toolcrib.catalog.schemas import UNKNOWN, Array, Detail, Named, Node, Object, Scalar, Types, Union
+from toolcrib.catalog.sharing import share
 from toolcrib.catalog.source import Block, Function, Writer
 from toolcrib.catalog.typescript import TypeScriptWriter
 from toolcrib.errors import CatalogError, InputError
@@ -35,36 +38,79 @@ def writer_for(language: str) -> type[Writer]:
 
 
 class Declarations:
-    """The types and functions of some tools of one connector."""
+    """The types and functions of some tools, as they are declared. `arrange` and `fold` make them shorter."""
 
     def __init__(
-        self, namespace: str, tools: Sequence[Tool], writer: type[Writer], detail: Detail, observed: Observed | None
+        self,
+        tools: Sequence[Tool],
+        writer: type[Writer],
+        detail: Detail,
+        observed: Observed | None,
+        namespace: str | None = None,
     ) -> None:
-        methods = [tool.path.partition(".")[2] for tool in tools]
-        self._types = Types(detail, (namespace, *methods))
+        """`namespace` is declared even if there is no tool."""
+        halves = [tool.path.partition(".")[::2] for tool in tools]
+        namespaces = [namespace] if namespace else list(dict.fromkeys(first for first, _ in halves))
+        self._tools = tools
+        self._types = Types(detail, (*namespaces, *(method for _, method in halves)))
         self._observed = observed
-        self.writer = writer(self._types, namespace)
-        names = [_claim_names(self._types, method) for method in methods]
-        self.functions = [self._function(*each) for each in zip(tools, methods, names, strict=True)]
+        self._large: list[str] = []
+        self._merged: dict[str, str] = {}
+        self._folded: set[str] = set()
+        self.writer = writer(self._types, namespaces)
+        names = []
+        for tool, (_, method) in zip(tools, halves, strict=True):
+            self._types.owner = tool.path
+            names.append(_claim_names(self._types, method))
+        self.functions = [self._function(*each) for each in zip(tools, names, strict=True)]
+
+    def arrange(self) -> Self:
+        """Declare each type once, and name the parts of large results."""
+        for tool, function in zip(self._tools, self.functions, strict=True):
+            self._types.owner = tool.path
+            if prepare_result(self._types, function.output):
+                self._large.append(function.output)
+        inputs, outputs = {each.input for each in self.functions}, {each.output for each in self.functions}
+        self._merged = share(self._types, inputs, outputs)
+        return self
+
+    def fold(self) -> bool:
+        """After `arrange`, leave out deep result types and long prose. Whether there were any."""
+        whole = [name for each in self.functions for name in (each.input, each.output) if name not in self._large]
+        self._folded, lost = fold_types(self._types, whole, self._large)
+        for position, (tool, function) in enumerate(zip(self._tools, self.functions, strict=True)):
+            node = self._types.nodes[function.input]
+            bare = [each.name for each in node.members if not each.description] if isinstance(node, Object) else []
+            if (text := fold_description(tool.description, bare)) != tool.description:
+                notes = self._notes(tool, f"{text}\nMore: {tool.path}#2")
+                self.functions[position], lost = replace(function, notes=notes), True
+        return lost
 
     def blocks(self, fits: Callable[[Block], bool] = lambda block: True) -> Iterator[Block]:
-        return _reachable(self.writer, self.functions, fits)
+        return _reachable(self.writer, self.functions, fits, self._folded)
 
-    def _function(self, tool: Tool, method: str, names: tuple[str, str]) -> Function:
+    def called(self, name: str) -> list[str]:
+        """The types that a name may mean: where two wished for it, a list of tools may show either under it."""
+        meant = [each for each, origin in self._types.origins.items() if name in (each, origin.wish)]
+        return list(dict.fromkeys(self._merged.get(each, each) for each in meant))
+
+    def _function(self, tool: Tool, names: tuple[str, str]) -> Function:
         takes, gives = names
-        schema, text = tool.spec.input_schema, self._types.detail.text
+        namespace, _, method = tool.path.partition(".")
+        schema, self._types.owner = tool.spec.input_schema, tool.path
         self._types.declare(takes, schema, schema)
-        description = tool.description if text is None else shorten(tool.description, max(text * 12, 400))
+        remarks = tuple(self._declare_output(gives, tool))
+        optional = isinstance(self._types.nodes[takes], Object) and not schema.get("required")
+        return Function(namespace, method, takes, gives, self._notes(tool, tool.description), not optional, remarks)
+
+    def _notes(self, tool: Tool, description: str) -> tuple[str, ...]:
+        if (text := self._types.detail.text) is not None:
+            description = shorten(description, max(text * 12, 400))
         notes = [line for line in description.splitlines() if line.strip()]
         if is_deprecated(tool):
             notes.append("@deprecated")
         # Why a plain read is one changes nothing about how to call it.
-        is_plain = tool.safety == "read" and not tool.verdict.gated_arguments
-        notes.append(f"Safety: {tool.safety}. {'' if is_plain else shorten(tool.verdict.note, 600)}")
-        notes += self._declare_output(gives, tool)
-        node = self._types.nodes[takes]
-        optional = isinstance(node, Object) and not schema.get("required")
-        return Function(method, takes, gives, tuple(notes), needs_input=not optional)
+        return (*notes, f"Safety: {tool.safety}. {'' if tool.verdict.always_reads else shorten(tool.verdict.note, 600)}")
 
     def _declare_output(self, name: str, tool: Tool) -> list[str]:
         """Declare the value that a script gets, and say how far that can be trusted."""
@@ -89,7 +135,7 @@ class Declarations:
 
 def declarations(service: Service, language: str = "typescript") -> str:
     """A file that declares all of a connector's tools, uncut."""
-    found = Declarations(service.namespace, service.tools, writer_for(language), Detail(), None)
+    found = Declarations(service.tools, writer_for(language), Detail(), None, service.namespace)
     return found.writer.module(list(found.blocks()), found.functions, standalone=True) + "\n"
 
 
@@ -107,9 +153,9 @@ def generate_types_from_json_schema(descriptors: Mapping[str, Any]) -> str:
         node = types.nodes[takes]
         members = node.members if isinstance(node, Object) else ()
         parameters = [f"@param input.{each.name} - {each.description}" for each in members if each.description]
-        functions.append(Function(method, takes, gives, (tool.description.strip() or name, *parameters)))
-    writer = TypeScriptWriter(types, "codemode")
-    return writer.module(list(_reachable(writer, functions, lambda block: True)), functions)
+        functions.append(Function("codemode", method, takes, gives, (tool.description.strip() or name, *parameters)))
+    writer = TypeScriptWriter(types, ["codemode"])
+    return writer.module(list(_reachable(writer, functions, lambda block: True, ())), functions)
 
 
 def _claim_names(types: Types, method: str) -> tuple[str, str]:
@@ -117,14 +163,19 @@ def _claim_names(types: Types, method: str) -> tuple[str, str]:
     return types.claim(f"{stem}Input"), types.claim(f"{stem}Output")
 
 
-def _reachable(writer: Writer, functions: Sequence[Function], fits: Callable[[Block], bool]) -> Iterator[Block]:
+def _reachable(
+    writer: Writer, functions: Sequence[Function], fits: Callable[[Block], bool], folded: Collection[str]
+) -> Iterator[Block]:
     """The functions' types, then those that they use, nearest first. One that does not fit gets a placeholder."""
     waiting = deque(name for function in functions for name in (function.input, function.output))
     seen = set(waiting)
     while waiting:
-        block = writer.block(waiting.popleft())
-        if not fits(block):
-            block = writer.placeholder(block.name)
+        name = waiting.popleft()
+        if name in folded:
+            block = writer.placeholder(name, "#".join(writer.types.origins[name]))
+            block = block if fits(block) else writer.placeholder(name, "cut")
+        elif not fits(block := writer.block(name)):
+            block = writer.placeholder(name, "cut")
         yield block
         waiting += [name for name in block.uses if name not in seen]
         seen.update(block.uses)

@@ -24,11 +24,14 @@ class Block:
 
 @dataclass(frozen=True, slots=True)
 class Function:
+    namespace: str
     name: str
     input: str
     output: str
     notes: tuple[str, ...]
     needs_input: bool = True
+    remarks: tuple[str, ...] = ()
+    """Notes that other functions may have word for word."""
 
 
 def inert(text: str) -> str:
@@ -40,9 +43,9 @@ class Writer(ABC):
     marker: ClassVar[str]
     call_hint: ClassVar[str] = ""
 
-    def __init__(self, types: Types, namespace: str) -> None:
+    def __init__(self, types: Types, namespaces: Sequence[str]) -> None:
         self.types = types
-        self.namespace = namespace
+        self.namespaces = namespaces
 
     @classmethod
     def comment(cls, text: str) -> str:
@@ -52,9 +55,9 @@ class Writer(ABC):
     def block(self, name: str) -> Block: ...
 
     @abstractmethod
-    def placeholder(self, name: str) -> Block:
+    def placeholder(self, name: str, note: str) -> Block:
         """Stands in for a type that is left out, so that the rest still compiles."""
 
     @abstractmethod
     def module(self, blocks: Sequence[Block], functions: Sequence[Function], *, standalone: bool = False) -> str:
-        """The blocks, given users first, and the connector. A `standalone` module is a file of its own."""
+        """The blocks, given users first, and the connectors. A `standalone` module is a file of its own."""

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise
+from typing import Protocol
 
-from toolcrib.catalog.fields import MAX_DESCRIPTION, Entry, connector_of, is_deprecated, name_of, path_of
-from toolcrib.catalog.model import Tool
+from toolcrib.catalog.fields import MAX_DESCRIPTION
 from toolcrib.catalog.query import identifiers
 from toolcrib.catalog.words import spelled
 
@@ -25,24 +25,35 @@ class Tier(IntEnum):
     VERBATIM = 6
 
 
+class Named(Protocol):
+    """The names in one segment of the index."""
+
+    @property
+    def connector(self) -> str: ...
+    @property
+    def namespace(self) -> str: ...
+    @property
+    def paths(self) -> list[str]: ...
+    @property
+    def names(self) -> list[str]: ...
+    @property
+    def spellings(self) -> list[str]: ...
+
+
 class Names:
     """The entries by name, in any spelling."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self._entries = entries
-        self._spelled = [spelled(name_of(entry)) for entry in entries]
-        self._order = array("I", sorted(range(len(entries)), key=self._joined))
-        self._paths = [path_of(entry) for entry in entries]
+    def __init__(self, segments: Sequence[Named]) -> None:
+        self.paths = [path for each in segments for path in each.paths]
+        self.names = [name for each in segments for name in each.names]
+        self.connectors = [each.connector for each in segments for _ in each.paths]
+        self.by_path = {path: doc for doc, path in enumerate(self.paths)}
+        self._spelled = [spelling for each in segments for spelling in each.spellings]
+        self._order = array("I", sorted(range(len(self.paths)), key=self._joined))
         self._connectors: dict[str, set[str]] = {}
-        for name, namespace in {(connector_of(each), path_of(each).partition(".")[0]) for each in entries}:
-            for spelling in (name,) if name == "snippet" else (name, namespace):
-                self._connectors.setdefault(_join(spelling), set()).add(name)
-        self.deprecated = {
-            doc: self._replacement(entry)
-            for doc, entry in enumerate(entries)
-            if isinstance(entry, Tool) and is_deprecated(entry)
-        }
-        """The deprecated tools, each with the tool that its description names in its place."""
+        for each in segments:
+            for spelling in (each.connector, each.namespace):
+                self._connectors.setdefault(_join(spelling), set()).add(each.connector)
 
     def tiers(self, query: str, *, unfinished: bool) -> dict[int, Tier]:
         """The entries that the query names or begins to name. If `unfinished`, it may stop in mid-word."""
@@ -53,13 +64,20 @@ class Names:
         for token in identifiers(query):
             tiers |= dict.fromkeys(self._named(token), Tier.MENTIONED)
         for doc in self._named_loosely(query) if short else ():
-            entry = self._entries[doc]
-            spellings = (path_of(entry), name_of(entry), f"{connector_of(entry)}.{name_of(entry)}")
+            spellings = (self.paths[doc], self.names[doc], f"{self.connectors[doc]}.{self.names[doc]}")
             tiers[doc] = Tier.VERBATIM if query in spellings else Tier.NAME
         return tiers
 
     def has_phrase(self, doc: int, phrase: str) -> bool:
         return f" {phrase} " in f" {self._spelled[doc]} "
+
+    def replacement(self, doc: int, description: str) -> int | None:
+        """The entry that a deprecated one's description names in its place."""
+        text = description[:MAX_DESCRIPTION]
+        words = text[max(text.lower().find("deprecated"), 0) :].split()
+        offered = [word for before, word in pairwise(words) if before.lower() in ("use", "by", "of")]
+        named = (other for token in (*identifiers(" ".join(words)), *offered) for other in self._named(token))
+        return next((other for other in named if other != doc), None)
 
     def _named_loosely(self, query: str) -> list[int]:
         """Names leave out articles, so "read a file" names `read_file` where nothing has that very name."""
@@ -68,14 +86,13 @@ class Names:
         return list(self._named(" ".join(word for word in words if word not in _ARTICLES)))
 
     def _named(self, text: str) -> Iterator[int]:
-        position = bisect_left(self._paths, text)
-        if self._paths[position : position + 1] == [text]:
-            yield position
+        if text in self.by_path:
+            yield self.by_path[text]
         for connectors, rest in self._readings(spelled(text)):
             joined = rest.replace(" ", "")
             for doc in self._between(joined, joined + "\0"):
-                if (connector_of(self._entries[doc]) in connectors if connectors else bool(joined)) or (
-                    not connectors and name_of(self._entries[doc]) == text
+                if (self.connectors[doc] in connectors if connectors else bool(joined)) or (
+                    not connectors and self.names[doc] == text
                 ):
                     yield doc
 
@@ -84,7 +101,7 @@ class Names:
             if joined := rest.replace(" ", ""):
                 docs, start = self._between(joined, joined + "\U0010ffff"), rest if unfinished else rest + " "
                 found = [doc for doc in docs if self._spelled[doc].startswith(start)]
-                yield from (doc for doc in found if not connectors or connector_of(self._entries[doc]) in connectors)
+                yield from (doc for doc in found if not connectors or self.connectors[doc] in connectors)
 
     def _readings(self, words: str) -> Iterator[tuple[set[str], str]]:
         """The words as a name alone, and as each connector followed by a name."""
@@ -100,16 +117,6 @@ class Names:
 
     def _joined(self, doc: int) -> str:
         return self._spelled[doc].replace(" ", "")
-
-    def _replacement(self, tool: Tool) -> int | None:
-        text = tool.description[:MAX_DESCRIPTION]
-        words = text[max(text.lower().find("deprecated"), 0) :].split()
-        offered = [word for before, word in pairwise(words) if before.lower() in ("use", "by", "of")]
-        for token in (*identifiers(" ".join(words)), *offered):
-            for doc in self._named(token):
-                if (other := self._entries[doc]) is not tool and connector_of(other) == tool.connector:
-                    return doc
-        return None
 
 
 def _join(name: str) -> str:

@@ -38,21 +38,23 @@ class TypeScriptWriter(Writer):
         uses: list[str] = []
         return Block(name, f"type {name} = {_type(self.types.nodes[name], '', uses)}", tuple(dict.fromkeys(uses)))
 
-    def placeholder(self, name: str) -> Block:
-        return Block(name, f"type {name} = unknown // cut")
+    def placeholder(self, name: str, note: str) -> Block:
+        return Block(name, f"type {name} = unknown {self.comment(note)}")
 
     def module(self, blocks: Sequence[Block], functions: Sequence[Function], *, standalone: bool = False) -> str:
-        members = "\n\n".join(map(_function, functions))
-        text = "\n".join(block.text for block in blocks) + f"\n\ndeclare const {self.namespace}: {{\n{members}\n}}"
+        text = "\n".join(block.text for block in blocks)
+        for namespace in self.namespaces:
+            members = "\n\n".join(_function(each) for each in functions if each.namespace == namespace)
+            text += f"\n\ndeclare const {namespace}: {{\n{members}\n}}"
+        if standalone:
+            return f"{text}\nexport {{ {', '.join(self.namespaces)} }};"
         # Only inside a module may a name hide one of the standard library's.
-        may_clash = self.namespace in _GLOBALS or not self.namespace.islower() or len(blocks) > 2 * len(functions)
-        return (
-            f"{text}\nexport {{ {self.namespace} }};" if standalone else f"{text}\nexport {{}};" if may_clash else text
-        )
+        may_clash = any(each in _GLOBALS or not each.islower() for each in self.namespaces)
+        return f"{text}\nexport {{}};" if may_clash or len(blocks) > 2 * len(functions) else text
 
 
 def _function(function: Function) -> str:
-    notes = "".join(f"\t * {inert(note)}\n" for note in function.notes)
+    notes = "".join(f"\t * {inert(note)}\n" for note in (*function.notes, *function.remarks))
     parameter = f"input{'' if function.needs_input else '?'}: {function.input}"
     return f"\t/**\n{notes}\t */\n\t{function.name}: ({parameter}) => Promise<{function.output}>;"
 

@@ -8,13 +8,14 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from toolcrib.catalog.english import SYNONYMS
+from toolcrib.catalog.english import SYNONYMS, VERBS
 from toolcrib.catalog.index import Index
 from toolcrib.catalog.words import is_unspaced, stem
 
 TYPO = 0.7
-SYNONYM = 0.5
+SYNONYM = 0.6
 PREFIX = 0.5
+EDIT = 0.4
 INSIDE = 0.3
 _MOST_OF_A_KIND = 16
 
@@ -44,6 +45,8 @@ class Vocabulary:
         term = stem(word)
         yield Variant(term, 1, "")
         yield from (Variant(other, SYNONYM, "synonym") for other in _synonyms().get(term, ()))
+        if word in VERBS["edit"]:
+            yield from (Variant(stem(other), EDIT, "an edit") for other in ("edit", "update", "modify"))
         if word.isdigit():
             return
         known, unspaced = term in self._index, is_unspaced(word)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from toolcrib.catalog import Catalog, Service, Tool
-from toolcrib.catalog.catalog import MAX_RESULTS
 from toolcrib.catalog.names import identifier
+from toolcrib.catalog.search import MAX_RESULTS
 from toolcrib.catalog.words import runs, stem, words_of
 from toolcrib.index.entry import SERVER_NAME_KEY, Entry
 from toolcrib.index.reader import bundled_index

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from starlette.responses import Response
 
 from toolcrib.catalog import Catalog, Tool
-from toolcrib.catalog.catalog import MAX_RESULTS
 from toolcrib.catalog.discovery import UNCATEGORIZED, identity_requirements
-from toolcrib.catalog.search import MAX_SUMMARY
+from toolcrib.catalog.search import MAX_RESULTS, MAX_SUMMARY
 from toolcrib.catalog.words import first_sentence
 from toolcrib.config import identity_advice
 from toolcrib.errors import InvalidArgumentsError, ToolcribError
