@@ -119,6 +119,8 @@ class Approver:
 
     async def _record(self, call_ids: Sequence[str], answer: Json) -> bool:
         """Whether the answer was a decision."""
+        if answer.get("action") == "decline" and self._request.client.declines_unseen:
+            return False  # Nobody may have seen the form. A person who did can choose Deny in it.
         if (decision := _decision(answer)) is None:
             return False
         for call_id in call_ids:

@@ -17,6 +17,7 @@ from mcp.shared.message import ServerMessageMetadata
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import RootModel, ValidationError
 
+from toolcrib.config.dialects import Dialect, announced_as
 from toolcrib.gateway import Front
 from toolcrib.listing import Json
 
@@ -39,6 +40,14 @@ class Request:
         self.revision = context.protocol_version
         self.modern = self.revision in MODERN_PROTOCOL_VERSIONS
         self.progress = ProgressRelay(context) if self.meta.get("progressToken") is not None else None
+
+    @cached_property
+    def client(self) -> Dialect:
+        """What is known of the program that sent it."""
+        if self.context.method == "initialize":
+            return announced_as(self.params["clientInfo"]["name"])
+        known = self.context.session.client_params
+        return announced_as(known.client_info.name if known else "")
 
     @property
     def shows_forms(self) -> bool:
