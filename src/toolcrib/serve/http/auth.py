@@ -66,7 +66,7 @@ class Authenticator:
         if self._provider is None or self._provider.settings != settings:
             from toolcrib.serve.http.provider import Provider
 
-            self._provider = Provider(settings)
+            self._provider = Provider(settings, self._front.config.environment)
         if (claims := await self._provider.check(bearer)) is None:
             return None
         return Credential(_caller(f"jwt:{claims.name}", claims.roles, claims.profile), claims.expires)

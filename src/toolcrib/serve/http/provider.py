@@ -13,7 +13,8 @@ import httpx2
 import jwt
 
 from toolcrib.config.model import JwtConfig
-from toolcrib.connectors.mcp.web import client_options
+from toolcrib.connectors.web import new_client
+from toolcrib.environment import Environment
 from toolcrib.errors import ToolcribError
 from toolcrib.listing import Json
 
@@ -39,7 +40,8 @@ class Claims:
 
 
 class Provider:
-    def __init__(self, settings: JwtConfig) -> None:
+    def __init__(self, settings: JwtConfig, environment: Environment) -> None:
+        self._environment = environment
         self.settings = settings
         self._keys: list[Json] = []
         self._fetched = self._tried = -math.inf
@@ -106,7 +108,7 @@ class Provider:
 
     async def _fetch(self) -> None:
         try:
-            keys = json.loads(await _download(self.settings.jwks_url))["keys"]
+            keys = json.loads(await _download(self.settings.jwks_url, self._environment))["keys"]
             self._keys = [key for key in keys if isinstance(key, dict) and key.get("use", "sig") == "sig"]
             self._fetched = time.monotonic()
         except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ValueError, KeyError, TypeError) as error:
@@ -115,11 +117,11 @@ class Provider:
             self._tried = time.monotonic()
 
 
-async def _download(url: str) -> bytes:
+async def _download(url: str, environment: Environment) -> bytes:
     body = bytearray()
     async with (
         asyncio.timeout(_FETCH_SECONDS),
-        httpx2.AsyncClient(**client_options()) as client,
+        new_client(environment) as client,
         client.stream("GET", url) as reply,
     ):
         if reply.status_code != 200:

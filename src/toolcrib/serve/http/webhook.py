@@ -7,6 +7,7 @@ import logging
 from collections.abc import AsyncIterator
 
 from toolcrib.config import expand
+from toolcrib.environment import Environment
 from toolcrib.errors import ToolcribError
 from toolcrib.gateway import Caller, Front
 from toolcrib.listing import Json
@@ -53,6 +54,7 @@ async def _announce(front: Front, caller: Caller, run_id: str) -> None:
                 await _post(
                     expand(str(front.config.team.webhook), front.config.sources[-1].parent, front.config.environment),
                     _notice(front, waiting),
+                    front.config.environment,
                 )
             return
         except ToolcribError as error:
@@ -74,17 +76,17 @@ def _notice(front: Front, waiting: list[Json]) -> Json:
     }
 
 
-async def _post(url: str, notice: Json) -> None:
+async def _post(url: str, notice: Json, environment: Environment) -> None:
     """Errors never quote the URL, which is often the webhook's only secret."""
     import httpx2
 
-    from toolcrib.connectors.mcp.web import client_options
+    from toolcrib.connectors.web import new_client
 
     body, headers = json.dumps(notice), {"Content-Type": "application/json"}
     try:
         async with (
             asyncio.timeout(_ATTEMPT_SECONDS),
-            httpx2.AsyncClient(timeout=None, **client_options()) as client,
+            new_client(environment) as client,
             client.stream("POST", url, content=body, headers=headers) as reply,
         ):
             if not reply.is_success:
