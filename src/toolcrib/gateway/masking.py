@@ -8,7 +8,7 @@ from typing import Any
 from toolcrib.config.credentials import credential_spans, looks_secret
 from toolcrib.config.resolution import MIN_SECRET_LENGTH
 from toolcrib.listing import Json
-from toolcrib.store.vault import REDACTED
+from toolcrib.redaction import REDACTED, Secrets
 
 _ECHOING_FIELDS = ("code", "logs", "arguments", "changes", "result", "error", "note")
 _ASSIGNED_TEXT = re.compile(r"""(?<![\w-])([\w-]++)["']? *+[:=] *+(?:"([^"\n]*+)"|'([^'\n]*+)')""")
@@ -38,10 +38,11 @@ def mask_records(records: Sequence[Json]) -> None:
             for side in ("before", "after"):
                 found += _mask_named(change, side, named=_is_credential(change["field"]))
     sought = [each for each in dict.fromkeys(found) if len(each) >= MIN_SECRET_LENGTH and each != REDACTED]
-    if sought := sorted(sought[:_MOST_SOUGHT], key=len, reverse=True):
+    if sought:
+        secrets = Secrets(sought[:_MOST_SOUGHT])
         for record in records:
             for field in _ECHOING_FIELDS:
-                _mask_echoes(record, field, sought)
+                _mask_echoes(record, field, secrets)
 
 
 def _mask_named(record: Json, field: str, *, named: bool) -> list[str]:
@@ -53,9 +54,9 @@ def _mask_named(record: Json, field: str, *, named: bool) -> list[str]:
     return found
 
 
-def _mask_echoes(record: Json, field: str, sought: Sequence[str]) -> None:
+def _mask_echoes(record: Json, field: str, secrets: Secrets) -> None:
     for holder, key, _ in _leaves(record, field, False):
-        for credential in sought:
+        for credential in secrets.suspected_in(str(holder[key])):
             if credential in (text := str(holder[key])):
                 holder[key] = text.replace(credential, REDACTED)
 
