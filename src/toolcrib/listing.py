@@ -47,6 +47,8 @@ class ToolSpec:
     category: str | None = None
     exact_output: bool = False
     """`structuredContent` is the value itself, of any JSON type: never unwrapped or parsed."""
+    reply_headers: str = ""
+    """The names, with spaces between, of the declared headers that can give a next page or a new thing's address."""
     hidden: bool = False
     """Left out of the catalog: only an undo plan may call it."""
 

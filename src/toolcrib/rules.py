@@ -40,6 +40,7 @@ class Rule:
     undo: Json | None = None
     hidden: bool | None = None
     reviewer_role: str | None = None
+    check_arguments: bool | None = None
     remote_undo: Json | None = None
     """In place of an `undo` that needs the disk, for a server that does not share ours."""
     sql: Sql | None = None

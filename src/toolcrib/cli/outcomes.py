@@ -21,6 +21,8 @@ def print_outcome(outcome: Json, waiting: Sequence[Json], store: Source) -> None
     if outcome.get("truncated") or getattr(outcome, "media", ()):
         again = spelled(store, "resume", outcome["runId"], "--full")
         tell(f"The result was cut. `{again}` prints all of it, and calls no tool.", fg="yellow")
+    for note in outcome.get("notes", ()):
+        tell(hanging(note), fg="yellow")
     if error := outcome.get("error"):
         where = f" on line {error['line']}" if error.get("line") else ""
         tell(hanging(f"Error{where}: {error['message']}"), fg="red")

@@ -37,6 +37,7 @@ def _rule(pattern: str, table: Table) -> Rule:
         undo=_undo(table, "undo"),
         hidden=table.flag("hidden"),
         reviewer_role=table.text("reviewer_role"),
+        check_arguments=table.flag("check_arguments"),
         remote_undo=_undo(table, "remote_undo"),
         sql=_sql(table.table("sql")) if "sql" in table else None,
         note=table.text("note"),

@@ -97,6 +97,7 @@ class RunPayload(Payload):
     waiting: list[str] = field(default_factory=list)
     """The ids of the calls that it last paused on."""
     logs: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     result: Any = ABSENT
     error: Json | None = None
 
@@ -120,6 +121,8 @@ class CallPayload(Payload):
     """A write's whole reply."""
     result: Any = ABSENT
     """The value of a read, cut short."""
+    given_whole: bool = False
+    """The script was given the read's whole reply, and not that value."""
     digests: dict[str, str] | None = None
     """Of a baseline read's fields."""
     error: Json | None = None

@@ -1,6 +1,7 @@
 """From one operation of a document to a tool."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from toolcrib.connectors.openapi import routes, swagger
 from toolcrib.connectors.openapi.document import Document, Unusable, list_of, object_of, text_of
@@ -22,6 +23,7 @@ from toolcrib.connectors.openapi.multipart import file_fields
 from toolcrib.connectors.openapi.schemas import FILE, Schemas
 from toolcrib.connectors.openapi.security import Security
 from toolcrib.listing import Json, ToolSpec
+from toolcrib.omissions import is_telling
 
 _LOCATIONS = ("path", "query", "header", "cookie")
 # OpenAPI says to ignore the first three as parameters. The others would let an argument redirect or reframe a request.
@@ -71,6 +73,7 @@ class Converter:
             http_path=path,
             identities=self._security.identities(alternatives),
             exact_output=True,
+            reply_headers=self._telling_headers(operation),
         )
         server = "" if self._document.is_swagger else self._document.server(operation, item)
         return Operation(spec, method, path, tuple(parameters), body, accept, alternatives, server)
@@ -161,6 +164,14 @@ class Converter:
             output = {}
         preferred = next((kind for kind in kinds if is_json(kind) and kind.isascii() and kind.isprintable()), None)
         return preferred or ("*/*" if kinds else "application/json, */*;q=0.5"), output
+
+    def _telling_headers(self, operation: Json) -> str:
+        names: set[str] = set()
+        for status, response in object_of(operation, "responses").items():
+            with suppress(Unusable):
+                if status.startswith("2"):
+                    names.update(map(str.lower, object_of(self._document.follow(response, "a response"), "headers")))
+        return " ".join(sorted(filter(is_telling, names)))
 
     def _response_schema(self, status: str, content: Json) -> Json:
         if not content:

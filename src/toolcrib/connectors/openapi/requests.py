@@ -40,6 +40,9 @@ def draft(operation: Operation, arguments: Json, known: routes.Routes) -> Draft:
 
 
 def _draft(operation: Operation, arguments: Json, known: routes.Routes) -> Draft:
+    known_names = operation.spec.input_schema["properties"]
+    if strays := [name for name in arguments if name not in known_names]:  # With the check off, they would vanish.
+        raise InvalidArgumentsError(f"The document does not say where to put {', '.join(strays)}.", paths=strays)
     template, fixed = routes.split(operation.path)
     request = Draft(headers={"accept": operation.accept})
     request.query += [quote(pair, safe="=%,/:") for pair in fixed.split("&") if pair and "{" not in pair]

@@ -43,4 +43,5 @@ def _form(fields: list[Json], consumes: list[str]) -> Json:
 
 
 def _response(response: Json, produces: list[str]) -> Json:
-    return {"content": dict.fromkeys(produces, response)} if "schema" in response else {}
+    content = dict.fromkeys(produces, response) if "schema" in response else {}
+    return {"content": content, "headers": object_of(response, "headers")}

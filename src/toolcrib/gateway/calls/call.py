@@ -20,8 +20,9 @@ from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.upstreams.fingerprints import require_same
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
+from toolcrib.omissions import blocks_left_out, telling_headers
 from toolcrib.policy.decision import Approval, Decision, Facts
-from toolcrib.results import script_value
+from toolcrib.results import script_value, whole_reply
 from toolcrib.store.records import CallRecord
 from toolcrib.undo import Call, Preview, Snapshot
 
@@ -62,10 +63,10 @@ class _Call:
         run, entry, request, payload = self._run, self._entry, self._request, self._new_payload()
         with dispatch.recorded_read(run, entry.section, entry.tool.path, payload, request.key, request.line):
             answer = await self._send(is_read=True)
-            size = rough_size(answer.value)
+            size, payload.given_whole = rough_size(answer.value), request.raw
             payload.result = answer.value if size <= KEPT_READ_CHARS else cut(answer.value, KEPT_READ_CHARS)
-        run.values[request.key] = answer.value
-        run.count_held(size)
+        run.values[request.key] = whole_reply(answer.result) if request.raw else answer.value
+        run.count_held(rough_size(answer.result) if request.raw else size)
         return answer
 
     async def go_on(self, call: CallRecord) -> Answer:
@@ -194,7 +195,9 @@ class _Call:
 
         result = await dispatch.call(run, entry, self._arguments, self._timeout, is_read=is_read, nested=nested)
         value = script_value(entry.tool.spec, result)
-        run.hub.shapes.observe(entry, value)
+        blocks, headers = blocks_left_out(result), telling_headers(result)
+        run.hub.shapes.observe(entry, value, (*blocks, *headers))
+        run.notes.take(entry.tool.path, self._arguments, *(([], {}) if self._request.raw else (blocks, headers)))
         return Answer(result, value)
 
     async def _nested(self, name: str, given: Json, *, may_pause: bool) -> Any:

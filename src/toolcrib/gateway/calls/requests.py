@@ -30,6 +30,8 @@ class CallRequest:
     undoing: str | None = None
     """The call that this one puts back, which is all the approval that it needs."""
     may_pause: bool = True
+    raw: bool = False
+    """The script wants the whole reply, in place of its value."""
 
 
 def invocation(key: str, given: Json, line: int | None = None) -> CallRequest:

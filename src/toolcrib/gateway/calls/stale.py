@@ -177,7 +177,10 @@ def _caught_up(run: Run) -> _Index:
 def _add(index: _Index, run: Run, call: CallRecord, position: int) -> None:
     entry, payload = run.view.entry(call.path), run.payload_of(call)
     arguments = payload.arguments or {}
-    value = payload.result if payload.purpose or fits(payload.result, _UNCUT_CHARS) else run.values.get(call.key)
+    value = payload.result
+    if not (payload.purpose or fits(value, _UNCUT_CHARS)):
+        value = run.values.get(call.key)
+        value = script_value(entry.tool.spec, value) if payload.given_whole and value else value
     if payload.purpose is None:
         whole = _Reading(position, entry, arguments, {})
         for each in _objects(value):

@@ -35,10 +35,10 @@ const docs = await codemode.describe(hits.results[0].path); // {types}: argument
 const value = await connector.tool({name: "value"}); // Promise.all runs calls in parallel""",
 }
 BINDINGS = """\
-Await each of these. In JavaScript, pass the optional arguments of search and describe as an object.
+Await each of these. In JavaScript, pass the optional arguments of search, describe and call as an object.
 codemode.search(query, limit=10, connector=None, safety=None): find tools and snippets
 codemode.describe(path, language=None): the declaration of a tool, a connector or a snippet
-codemode.call(path, arguments): call a tool by its path
+codemode.call(path, arguments, raw=False): call a tool by its path; raw gives the whole reply, with any HTTP headers
 codemode.run(name, input): run a snippet
 codemode.result(runId): the whole result of an earlier run
 codemode.undo(id): put back one of an outcome's `writes`, or all of a run's

@@ -117,6 +117,7 @@ async def stored_outcome(session: Session, run: RunRecord) -> Json:
         "status": run.status,
         "runId": run.id,
         **fields,
+        **({"notes": payload.notes} if payload.notes else {}),
         "logs": payload.logs,
         "writes": writes_of(calls),
     }

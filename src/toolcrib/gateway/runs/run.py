@@ -13,6 +13,7 @@ from typing import Any, Self
 from toolcrib.errors import LimitError, StoreError, ToolcribError
 from toolcrib.gateway.callers import Channel
 from toolcrib.gateway.payloads import CallPayload, RunPayload
+from toolcrib.gateway.runs.notes import Notes
 from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams.links import Link
 from toolcrib.gateway.upstreams.views import View
@@ -85,6 +86,7 @@ class Run:
         """All that went upstream, in order."""
         self.values: dict[str, Any] = {}
         """By key, what the script was given."""
+        self.notes = Notes()
         self.tasks = Tasks()
         self.resumed = False
         self.overruled = False

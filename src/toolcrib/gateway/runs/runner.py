@@ -211,7 +211,8 @@ async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) ->
             run.payload.arguments = None
             if "result" in fields and not writes_of(run.calls.values()):
                 run.payload.result = cut(fields["result"], KEPT_READ_CHARS)
-    run.payload.logs = logs
+    run.payload.logs, run.payload.notes = logs, run.notes.told(run.payload.notes)
+    fields = {**fields, "notes": run.payload.notes} if run.payload.notes else fields
     record.status, record.error = status, fields.get("error", {}).get("code")
     record.expires = None if over else time.time() + hub.limits.approval_seconds
     record.ended = time.time() if over else None

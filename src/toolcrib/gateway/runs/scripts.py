@@ -16,7 +16,7 @@ from toolcrib.gateway.calls.requests import CallRequest, invocation
 from toolcrib.gateway.history import whole_result
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.runs.messages import BINDINGS
-from toolcrib.gateway.runs.precheck import precheck, tool_arguments, unknown_binding
+from toolcrib.gateway.runs.precheck import call_arguments, precheck, tool_arguments, unknown_binding
 from toolcrib.gateway.runs.replay import Player
 from toolcrib.gateway.runs.run import Run
 from toolcrib.gateway.session import Session
@@ -24,6 +24,7 @@ from toolcrib.gateway.sizes import rough_size
 from toolcrib.gateway.undo import undo
 from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Language, Safety
+from toolcrib.results import whole_reply
 from toolcrib.sandbox.base import SLEEP, Program, Request, ScriptError
 from toolcrib.suggest import nearest_names
 
@@ -107,11 +108,10 @@ class _Codemode:
         described = await finding.describe(self._run.session, path, language or self._language)
         return dict(described.to_dict())
 
-    async def call(self, path: str, arguments: Any = None, /, **named: Any) -> Any:
-        if named.keys() == {"arguments"} and arguments is None:
-            arguments, named = named["arguments"], {}
-        given = tool_arguments(_text(path, "path"), () if arguments is None else (arguments,), named)
-        return (await call_tool(self._run, CallRequest(self._key, path, given, self._line))).value
+    async def call(self, path: str, /, *args: Any, **named: Any) -> Any:
+        given, raw = call_arguments(self._run.view, _text(path, "path"), args, named)
+        answer = await call_tool(self._run, CallRequest(self._key, path, given, self._line, raw=raw))
+        return whole_reply(answer.result) if raw else answer.value
 
     async def run(self, name: str, input: Any = None, /, **named: Any) -> Any:
         run = self._run

@@ -28,6 +28,7 @@ Factory = Callable[[ConnectorConfig], Connector]
 Status = Literal["starting", "ready", "failed"]
 
 STALE_SECONDS = 86_400
+_FRESH_SECONDS = 60
 _LONGEST_BACKOFF_SECONDS = 60
 # A server that dies sooner than this after starting counts as failing, not as having a mishap.
 _STEADY_SECONDS = 10
@@ -64,7 +65,8 @@ class Link:
         self._failures = 0
         self._retry_at = self._started = self._last_used = 0.0
         self._in_use = 0
-        self._wanted = False
+        self._wanted = self._only_listed = False
+        self._fresh_until = 0.0
 
     @property
     def status(self) -> Status:
@@ -129,8 +131,20 @@ class Link:
         if (not self.inventory or time.time() - self.inventory.listed > seconds) and time.monotonic() >= self._retry_at:
             self.refresh()
 
+    @property
+    def may_be_behind(self) -> bool:
+        """Whether its server may have added tools unseen: this process has not listed it lately."""
+        return self.saved and self.inventory is not None and time.monotonic() >= max(self._retry_at, self._fresh_until)
+
+    def look_for_new_tools(self) -> asyncio.Task[None]:
+        """A server that is started only for this stops again."""
+        self._fresh_until = time.monotonic() + _FRESH_SECONDS
+        self._only_listed |= not self.live
+        return self.refresh()
+
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
+        self._only_listed = False
         self._in_use += 1
         try:
             yield
@@ -147,7 +161,7 @@ class Link:
 
     def tend(self) -> None:
         """Called every second or so: bring a dead server back, or stop an idle one."""
-        now, idle = time.monotonic(), self.config.idle_timeout
+        now, idle = time.monotonic(), self.config.idle_timeout or (_FRESH_SECONDS if self._only_listed else None)
         if self.listing_now or self._in_use:
             return
         if self.live and idle and now - self._last_used > idle:
@@ -207,6 +221,7 @@ class Link:
             self._fail(ConnectorError(f"{type(error).__name__}: {error}"))
         else:
             self._checked, self._last_used = notices == self._notices, time.monotonic()
+            self._fresh_until = self._last_used + _FRESH_SECONDS
             if self.inventory and len(self.inventory.listing.tools) > memory.MANY_TOOLS:
                 self._tasks.start(asyncio.to_thread(memory.give_back))
             if not self.connector.connected:

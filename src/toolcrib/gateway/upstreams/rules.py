@@ -27,6 +27,7 @@ class Policy:
     hidden: bool = False
     changed: bool = False
     role: str = DEFAULT_REVIEWER_ROLE
+    checks_arguments: bool = True
 
 
 _PLAIN, _RESTORABLE = Policy(), Policy(restorable=True)
@@ -76,12 +77,15 @@ def _rule_on(tool: Tool, rule: Rule, inventory: Inventory) -> tuple[Tool, Policy
         verdict = Ruling(tool.spec, inventory.specs, inventory.startup).apply(verdict, rule)
     restorable = _restorable(verdict)
     unasked = rule.approval == "never" and not changed
+    checks = rule.check_arguments is not False
+    if not checks and not verdict.always_reads and (verdict.safety != "gated" or verdict.by_argument):
+        verdict = verdict.gated("A rule turns off the check of its arguments, so it waits for a person.")
     if rule.approval == "always":
         verdict = verdict.gated("A rule makes it wait for a person.")
     elif unasked and verdict.safety == "gated":
         verdict = replace(verdict, note=f"{verdict.note} A rule lets it run without approval.")
     hidden = bool(rule.hidden) or tool.spec.hidden
-    policy = Policy(unasked, restorable, hidden, changed, rule.reviewer_role or DEFAULT_REVIEWER_ROLE)
+    policy = Policy(unasked, restorable, hidden, changed, rule.reviewer_role or DEFAULT_REVIEWER_ROLE, checks)
     return replace(tool, verdict=verdict), policy
 
 

@@ -1,6 +1,7 @@
 """Result shapes, learned from the results seen."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from toolcrib.catalog.shapes import infer_shape, merge_shapes
@@ -11,6 +12,13 @@ from toolcrib.store import Store, listings
 # The first results of a tool teach the most; after those, a sample keeps the cost off its calls.
 _FIRST = 8
 _THEN_EVERY = 32
+_MOST_LEFT_OUT = 12
+_LEFT_OUT = " left out "
+"""Between a tool's path and a thing that its values have left out, in the key under which that is remembered."""
+
+
+def left_out_of(shapes: Mapping[str, Json], path: str) -> list[str]:
+    return [key.partition(_LEFT_OUT)[2] for key in shapes if key.startswith(path + _LEFT_OUT)][:_MOST_LEFT_OUT]
 
 
 class Shapes:
@@ -19,7 +27,12 @@ class Shapes:
         self._seen: Counter[tuple[str, str]] = Counter()
         self._unsaved: dict[tuple[str, str], Json] = {}
 
-    def observe(self, entry: Entry, value: Any) -> None:
+    def observe(self, entry: Entry, value: Any, left_out: Sequence[str] = ()) -> None:
+        """`left_out` names the types of block, and the headers, that the value lacks."""
+        for name in left_out[:_MOST_LEFT_OUT]:
+            lack = entry.link.fingerprint, f"{entry.tool.path}{_LEFT_OUT}{name[:100]}"
+            if lack not in self._seen:
+                self._seen[lack], self._unsaved[lack] = 1, infer_shape(None)
         key = entry.link.fingerprint, entry.tool.path
         self._seen[key] += 1
         if self._seen[key] <= _FIRST or self._seen[key] % _THEN_EVERY == 0:

@@ -30,7 +30,7 @@ class Entry:
 
     @cached_property
     def checker(self) -> Checker:
-        return Checker(self.tool.path, self.tool.spec.input_schema)
+        return Checker(self.tool.path, self.tool.spec.input_schema if self.policy.checks_arguments else {})
 
     @cached_property
     def definition(self) -> str:

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from toolcrib.gateway import Outcome
 from toolcrib.listing import Json
+from toolcrib.omissions import header_note, telling_headers
 from toolcrib.results import content_blocks
 from toolcrib.serve.mcp.request import Request
 
@@ -43,6 +44,7 @@ def upstream_result(result: Json, request: Request) -> Json:
             passed["content"] = [text_block(value)]
         if not (request.modern or isinstance(value, dict)):
             del passed["structuredContent"]
+    passed["content"] += [text_block(header_note(*each)) for each in telling_headers(result).items()]
     return passed
 
 

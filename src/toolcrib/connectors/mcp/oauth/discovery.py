@@ -51,7 +51,8 @@ async def discover(config: ConnectorConfig) -> Authority:
     named = _words(protection.get("authorization_servers"))
     issuer = _trusted(named[0] if named else web.origin(server), server, "The server's issuer")
     metadata = await _metadata(config.environment, issuer)
-    if metadata and (config.oauth is None or config.oauth.strict):
+    # A server of 2025-03-26 names no issuer, so there is no name to hold its metadata to.
+    if metadata and named and (config.oauth is None or config.oauth.strict):
         _check_issuer(config.name, issuer, metadata)
     if not metadata:
         if named:
