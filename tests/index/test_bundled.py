@@ -18,7 +18,7 @@ pytestmark = pytest.mark.anyio
 def test_it_is_valid_pinned_and_scanned():
     index = bundled_index()
     validate_index(index.document)
-    assert len(index.entries) >= 20
+    assert len(index.entries) >= 80
     for listed in index.entries:
         assert listed.source["integrity"] and listed.extra["program"]
         assert all(listed.details(operation["id"])["safety"] for operation in listed.operations)
@@ -40,6 +40,8 @@ def test_it_was_rebuilt_after_its_list_of_servers_changed():
         ("send an email", "ms365", "send-mail"),
         ("create a jira ticket", "jira", "jira_create_issue"),
         ("git commit", "git", "git_commit"),
+        ("post a message in slack", "slack", "slack_post_message"),
+        ("create an issue in GitLab", "gitlab", "create_issue"),
     ],
 )
 def test_a_good_match_is_suggested_with_its_command(query, best, operation):
@@ -51,7 +53,7 @@ def test_a_good_match_is_suggested_with_its_command(query, best, operation):
 
 @pytest.mark.parametrize(
     "query",
-    ["", "the", "book a flight", "delete user", "fetch the invoice", "post a slack message", "zzz" * 9000],
+    ["", "the", "book a flight", "delete user", "fetch the invoice", "zzz" * 9000],
     ids=len,
 )
 def test_a_weak_match_is_not(query):
@@ -88,7 +90,10 @@ def connected(name="mine", tools=(), **settings):
             connected(command="node", args=(r"C:\a\node_modules\@modelcontextprotocol\server-filesystem\x.js",)),
         ),
         ("read a file", connected(command="/opt/bin/mcp-server-filesystem")),
-        ("read a file", connected(command="docker", tools=["read_text_file", "write_file", "edit_file", "new_one"])),
+        (
+            "read a file",
+            connected(command="docker", tools=["read_text_file", "write_file", "edit_file", "move_file", "new"]),
+        ),
         ("git commit", connected(command="uvx", args=("--from=mcp-server-git==1.0", "serve"))),
         ("git commit", connected(command="sh", args=("-c", "python -m mcp_server_git"))),
         ("git commit", connected(name="Git")),
@@ -114,3 +119,8 @@ async def test_a_word_outranks_its_own_beginning(tmp_path):
     store = entry("store", tool_id="store", description="Keeps rows, and much else besides, in Postgres.")
     page = await search_index("postgres", index=write_index(tmp_path, wiki, store), ranked=True)
     assert page["tools"][0]["id"] == "store"
+
+
+@pytest.mark.parametrize("name", ["postgres", "MongoDB", "Stripe", "GitLab", "Sentry", "Figma", "Azure DevOps"])
+async def test_a_server_leads_the_search_for_its_name(name):
+    assert (await search_index(name, ranked=True))["tools"][0]["id"] == name.lower().replace(" ", "-")

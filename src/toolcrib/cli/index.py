@@ -160,7 +160,7 @@ def _print_entry(tool: Json, index: str | None) -> None:
         ),
         *(f"Limit: {text}" for text in tool["limitations"]),
         *([tool["installProblem"]] if "installProblem" in tool else []),
-        shlex.join(["toolcrib", "add", tool.get(SERVER_NAME_KEY, tool["installSource"]), *where]),
+        shlex.join(["toolcrib", "add", tool.get(SERVER_NAME_KEY) or tool["installSource"], *where]),
     ]
     for line in lines:
         say(f"  {printable(line)}")

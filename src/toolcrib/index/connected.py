@@ -10,7 +10,7 @@ from toolcrib.index.entry import Entry
 
 _SHARED_TOOLS = 0.6
 """Releases of one server differ, and rival servers have some names in common, such as `create_issue`."""
-_TELLING_TOOLS = 3
+_TELLING_TOOLS = 4
 _VERSION_OR_EXTRAS = re.compile(r"(?<=.)[@=<>~\[:].*")
 _GENERIC_PROGRAMS = ("mcp", "mcp-server")
 
@@ -57,10 +57,8 @@ class Connected:
 
     def _has_tools_of(self, entry: Entry) -> bool:
         ours, theirs = set(self.tools), {entry.details(operation["id"])["name"] for operation in entry.operations}
-        fewest = min(len(ours), len(theirs))
-        if fewest < _TELLING_TOOLS:
-            return bool(ours) and ours == theirs
-        return len(ours & theirs) >= max(_TELLING_TOOLS, _SHARED_TOOLS * fewest)
+        needed = max(_TELLING_TOOLS, _SHARED_TOOLS * min(len(ours), len(theirs)))
+        return len(ours & theirs) >= needed or (bool(ours) and ours == theirs)
 
     def _words(self) -> list[str]:
         """A shell's command line is one argument."""

@@ -39,13 +39,14 @@ def rank(entries: Sequence[Entry], query: str) -> list[Match]:
 
     def standing(match: Match) -> tuple[bool, ...]:
         entry = match.entry
-        keywords = _keywords_within(entry, asked)
+        keywords, share = _keywords_within(entry, asked), _coverage(entry, asked)
+        is_named = _terms(entry.id) <= asked and any(owners[keyword] == 1 for keyword in keywords)
         return (
             _terms(entry.id) == asked,
-            _terms(entry.id) <= asked and any(owners[keyword] == 1 for keyword in keywords),
+            is_named and share >= _LEAST_COVERAGE,
             asked in keywords,
             # Whole words come before parts of them: `postgres` is not `post`.
-            bool(keywords) or not asked.isdisjoint(_entry_terms(entry)),
+            share > 0,
         )
 
     return sorted(found, key=standing, reverse=True)
@@ -56,7 +57,7 @@ def good_matches(query: str, is_wanted: Callable[[Entry], bool]) -> list[Match]:
     asked = _terms(query)
     about = [entry for entry in bundled_index().entries if entry.active and _keywords_within(entry, asked)]
     # Only after a keyword do operations count: alone they would fit too many queries.
-    shares = [len(asked & _entry_terms(entry)) / len(asked) for entry in about]
+    shares = [_coverage(entry, asked) for entry in about]
     needed = max([_LEAST_COVERAGE, *shares])
     fitting = [entry for entry, share in zip(about, shares, strict=True) if share >= needed and is_wanted(entry)]
     return rank(fitting, query) if fitting else []
@@ -105,8 +106,10 @@ def _keywords_within(entry: Entry, asked: frozenset[str]) -> set[frozenset[str]]
     return {terms for keyword in entry.keywords if (terms := _terms(keyword)) and terms <= asked}
 
 
-def _entry_terms(entry: Entry) -> frozenset[str]:
-    return _terms(" ".join([_about(entry), entry.id, *(operation["id"] for operation in entry.operations)]))
+def _coverage(entry: Entry, asked: frozenset[str]) -> float:
+    """The share of a query's terms that are somewhere in an entry."""
+    text = " ".join([_about(entry), entry.id, *(operation["id"] for operation in entry.operations)])
+    return len(asked & _terms(text)) / max(len(asked), 1)
 
 
 def _terms(text: str) -> frozenset[str]:
