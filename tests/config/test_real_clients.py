@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,8 +21,8 @@ SYSTEM = f"{sys.platform}-{'arm64' if platform.machine() in ('arm64', 'aarch64')
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 SCRIPT = """
 seen = await desk.get_environment()
-await desk.get_picture()
 print("profile", seen["env"].get("AWS_PROFILE", "none"))
+print("roots", await desk.get_roots())
 await desk.send_invoice()
 """
 
@@ -55,6 +56,8 @@ def opencode(server, url):
 def claude_code(server, url):
     command = [installed(f"@anthropic-ai/claude-code-{SYSTEM}/claude"), "-p", "go", "--allowedTools", "mcp__toolcrib"]
     variables = {"ANTHROPIC_API_KEY": "unused", "ANTHROPIC_BASE_URL": url, "ENABLE_TOOL_SEARCH": "false"}
+    # On a busy machine it would ask the model before its servers have started.
+    variables |= dict.fromkeys(("CLAUDE_CODE_MCP_STARTUP_WAIT_MS", "MCP_CONNECT_TIMEOUT_MS", "MCP_TIMEOUT"), "90000")
     return {"mcpServers": {"desk": server}}, command, variables | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
 
@@ -69,6 +72,7 @@ def codex(server, url):
     }
     command = [program("node"), installed("@openai/codex/bin/codex.js"), "exec", "--skip-git-repo-check"]
     ours = ["mcp_servers.toolcrib.default_tools_approval_mode='approve'", "mcp_servers.toolcrib.required=true"]
+    ours.append("mcp_servers.toolcrib.startup_timeout_sec=90")
     return tomlkit.dumps(settings), [*command, *(f"--config={setting}" for setting in ours), "go"], {}
 
 
@@ -81,6 +85,7 @@ def converse(client, folder, script):
     tools = [
         {"name": "get_environment", "does": {"environment": True}},
         {"name": "get_picture", "does": {"result": picture}},
+        {"name": "get_roots", "does": {"ask": "roots/list"}},
         "send_invoice",
     ]
     log = folder / "log"
@@ -99,9 +104,16 @@ def converse(client, folder, script):
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-def test_a_real_client_runs_a_script_sees_its_image_and_leaves_the_gated_call_waiting(client, tmp_path):
+def test_a_real_client_runs_a_script_and_leaves_the_gated_call_waiting(client, tmp_path):
     shown, log = converse(client, tmp_path, SCRIPT)
     assert "profile staging" in shown
-    assert [name for name, _ in mock_server.calls(log)] == ["get_environment", "get_picture"]
+    assert [name for name, _ in mock_server.calls(log)] == ["get_environment", "get_roots"]
+    assert (tmp_path.as_uri() in shown) == (client != "codex"), "Codex has no roots"
     assert "toolcrib approve run_" in shown
     assert "desk.send_invoice" in str(cli_json("approvals"))
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+def test_an_image_reaches_the_model(client, tmp_path):
+    shown, _ = converse(client, tmp_path, "await desk.get_picture()")
+    assert re.search(r'"type":\s*"(input_)?image"', shown)

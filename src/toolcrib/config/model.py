@@ -62,6 +62,8 @@ class ConnectorConfig:
     transport: Literal["http", "sse"] | None = None
     protocol: str | None = None
     """An MCP revision to use in place of negotiating one."""
+    roots: bool = True
+    """Whether an MCP server is told the client's roots."""
     oauth: OAuthConfig | None = None
     openapi: str | None = None
     base_url: str | None = None

@@ -9,8 +9,9 @@ from pathlib import Path
 from toolcrib.config import adhoc_config, load_config
 from toolcrib.config.model import Config
 from toolcrib.connectors.base import Elicit, Progress
-from toolcrib.environment import Environment
+from toolcrib.environment import WORKSPACE_VARIABLE, Environment, Root
 from toolcrib.home import Home
+from toolcrib.listing import Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,8 @@ class Channel:
     progress: Progress | None = None
     elicit: Elicit | None = None
     traceparent: str | None = None
+    meta: Json | None = None
+    """The client's own keys in the `_meta` of its request."""
 
 
 NO_CHANNEL = Channel()
@@ -65,10 +68,19 @@ class Source:
     """No config file at all: only connectors made in code."""
     variables: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False, compare=False)
     """The client's. They are never recorded."""
+    roots: tuple[Root, ...] | None = None
+    workspace: str | None = None
+    """What a recorded run's editor said in `TOOLCRIB_WORKSPACE`."""
 
     @property
     def environment(self) -> Environment:
-        return Environment(self.directory, self.variables)
+        told = self.variables if self.workspace is None else {**self.variables, WORKSPACE_VARIABLE: self.workspace}
+        return Environment(self.directory, told, self.roots)
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """All that tells two windows on one config apart, short of their variables."""
+        return self.directory, self.profile, self.target, self.roots, self.environment.variables.get(WORKSPACE_VARIABLE)
 
     def load(self, home: Home) -> Config:
         if self.target:

@@ -116,7 +116,7 @@ async def describe(session: Session, target: str, language: str) -> DescribeOutp
             section = view.section(tools[0].connector)
         shapes: dict[str, Json] = {}
         with contextlib.suppress(StoreError):
-            shapes = await session.hub.shapes.of(section.link.fingerprint) if section else {}
+            shapes = await session.hub.shapes.of(section.link.rootless_fingerprint) if section else {}
         described = view.catalog.describe(target, language, observed=lambda tool: shapes.get(tool.path))
     except UnknownTargetError:
         if await _listed_anew([section] if section else view.sections.values()):

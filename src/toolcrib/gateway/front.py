@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import Self
 
+from toolcrib.environment import Root
 from toolcrib.gateway import consoles, finding, history, origins, undo
 from toolcrib.gateway.approvals import decisions, grants
 from toolcrib.gateway.callers import Caller, Capabilities, Source
@@ -97,6 +98,9 @@ class Front(Session):
     def offer(self, capabilities: Capabilities) -> None:
         """Say what the client can do. Servers hear of it as they start."""
         self.hub.capabilities = capabilities
+
+    async def take_roots(self, roots: tuple[Root, ...]) -> None:
+        await self.hub.take_roots(roots)
 
     def observe(self, observer: Observer) -> None:
         self.hub.observer = observer

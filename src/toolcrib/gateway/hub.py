@@ -6,12 +6,14 @@ import logging
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from toolcrib.config.model import Config, ConnectorConfig, Limits
 from toolcrib.connectors import build_connector
 from toolcrib.connectors.base import Connector
+from toolcrib.environment import Root
 from toolcrib.errors import StoreError, ToolcribError
 from toolcrib.gateway.callers import Caller, Capabilities, Source
 from toolcrib.gateway.observing import Observer
@@ -134,6 +136,15 @@ class Hub:
                 self.config_error = None
                 self.fleet.list_unlisted()
             self._stamps = stamps
+
+    async def take_roots(self, roots: tuple[Root, ...]) -> None:
+        """Servers are told of them. One whose launch uses the workspace is started afresh if that has moved."""
+        async with self._reloading:
+            if roots != self.source.roots:
+                source = replace(self.source, roots=roots)
+                connectors = tuple(replace(each, environment=source.environment) for each in self.config.connectors)
+                await self._configure(replace(self.config, connectors=connectors, environment=source.environment))
+                self.source = source
 
     async def _configure(self, config: Config) -> None:
         if self.source.catalog:

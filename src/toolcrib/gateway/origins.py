@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from toolcrib.environment import Root
 from toolcrib.errors import ConflictError
 from toolcrib.gateway.callers import Source
 from toolcrib.gateway.history import locate
@@ -40,7 +41,13 @@ def source_of(session: Session, run: RunRecord) -> Source:
             ) from None
     config = Path(payload.config or run.config) if run.config and not target else None
     directory = Path(payload.directory or run.directory)
-    return Source(directory, config, run.profile, target=target, bare=payload.bare)
+    source = Source(directory, config, run.profile, target=target, bare=payload.bare)
+    return _in_window_of(payload, replace(source, variables=session.source.variables))
+
+
+def _in_window_of(payload: RunPayload, source: Source) -> Source:
+    roots = None if payload.roots is None else tuple(Root(*root) for root in payload.roots)
+    return replace(source, roots=roots, workspace=payload.workspace)
 
 
 @contextlib.asynccontextmanager
@@ -49,7 +56,7 @@ async def origin_of(session: S, record_id: str) -> AsyncIterator[S]:
     await session.hub.recorder.commit()
     run, _ = await locate(session.store, record_id)
     source, own = source_of(session, run), session.source
-    same_place = (source.directory, source.profile, source.target) == (own.directory, own.profile, own.target)
+    same_place = source.place == own.place
     # A run from another machine has no config here. Fingerprints still say whether these connectors will do.
     foreign = source.config is not None and not source.config.exists()
     if source.bare or foreign or (same_place and (source.target or source.config == session.config.path)):
@@ -71,7 +78,11 @@ async def elsewhere(session: S, source: Source) -> AsyncIterator[S]:
 async def places_of(session: Session, namespace: str) -> list[Source]:
     """Where a connector was last called, newest first."""
     runs = await session.store.read(queries.recent_runs, queries.Filter(path=f"{namespace}.*", limit=_RUNS_READ))
-    places = dict.fromkeys(Source(Path(run.directory), Path(run.config), run.profile) for run in runs if run.config)
+    places = dict.fromkeys(
+        _in_window_of(RunPayload.redacted(run), Source(Path(run.directory), Path(run.config), run.profile))
+        for run in runs
+        if run.config
+    )
     return [each for each in places if each.config and each.config.exists()]
 
 

@@ -91,6 +91,10 @@ class RunPayload(Payload):
     """These two only where the name is not text, which the record's own columns cannot take."""
     target: list[str] = field(default_factory=list)
     bare: bool = False
+    roots: list[tuple[str, str | None]] | None = None
+    workspace: str | None = None
+    meta: Json | None = None
+    """Of the request that began it, so that a call goes out the same whoever resumes it."""
     embedded: list[str] = field(default_factory=list)
     caller_profile: str | None = None
 

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,6 +28,8 @@ CLIENT_INFO = {"name": "toolcrib", "version": __version__}
 _CHANGE_NOTICES = tuple(f"notifications/{kind}/list_changed" for kind in ("tools", "resources", "prompts"))
 # Cancelling the first is forbidden, and a server that ignored the second has not been initialized.
 _OPENING_METHODS = ("initialize", "server/discover")
+_ROOTS_ASKING_SECONDS = 2
+_ROOTS_APPLYING_SECONDS = 0.15
 # The client's revision, capabilities, tasks and progress token mean nothing on our connection to the server.
 _OF_ONE_CONNECTION = re.compile(rf"progressToken$|{re.escape(META)}")
 
@@ -47,6 +50,8 @@ class Peer:
         if roots is not None:
             self.capabilities["roots"] = {"listChanged": True}
         self._roots = roots
+        self._uses_roots = False
+        self._roots_taken_at = 0.0
         self.ended: str | None = None
         """Why the connection is over, once it is."""
         self.tasks = Tasks()
@@ -96,7 +101,14 @@ class Peer:
         changed, self._roots = roots != self._roots, roots
         if changed and not self.stateless:  # A stateless server asks within each call that needs them.
             self.post({"method": "notifications/roots/list_changed"})
+            if self._uses_roots:
+                self._roots_taken_at = time.monotonic() + _ROOTS_ASKING_SECONDS
         return True
+
+    async def roots_taken(self) -> None:
+        """Servers apply roots in the background and never say when. A call that came first would use the old ones."""
+        while (left := self._roots_taken_at - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, _ROOTS_APPLYING_SECONDS))
 
     def list_roots(self) -> Json:
         return {"roots": [{"uri": root.uri} | ({"name": root.name} if root.name else {}) for root in self._roots or ()]}
@@ -180,6 +192,9 @@ class Peer:
             self.post({"id": their_id, "result": {}})
         elif method == "roots/list" and "roots" in self.capabilities:
             self.post({"id": their_id, "result": self.list_roots()})
+            if not self._uses_roots or self._roots_taken_at > time.monotonic():  # Some ask again in every call.
+                self._roots_taken_at = time.monotonic() + _ROOTS_APPLYING_SECONDS
+            self._uses_roots = True
         elif method != "elicitation/create":
             self.post({"id": their_id, "error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}})
         elif (asker := self._asker(origin)) and asker.context:

@@ -56,6 +56,7 @@ class Session:
 
     async def request(self, method: str, params: Json, context: CallContext) -> Json:
         """Send a request, and send it again with answers for as long as the server asks for input."""
+        await self.peer.roots_taken()
         result = await self.peer.request(method, params, context)
         rounds = 0
         while result.get("resultType") == "input_required":

@@ -30,10 +30,9 @@ def _covering(session: Session, live: Sequence[GrantRecord], run_id: str, entry:
         if grant.caller in (None, session.caller.name) and grant.run_id in (None, run_id):
             with contextlib.suppress(ConflictError):  # Its terms quote a secret that only another config has.
                 terms = GrantPayload.exact(grant, session.vault)
-                if entry.link.fingerprint in terms.tools.get(entry.tool.path, ()) and grant.role in (
-                    None,
-                    entry.policy.role,
-                ):
+                # One given in a terminal names no roots, and holds under any.
+                ours = {entry.link.fingerprint, entry.link.rootless_fingerprint}
+                if ours.intersection(terms.tools.get(entry.tool.path, ())) and grant.role in (None, entry.policy.role):
                     found.append(Grant(grant.id, grant.granted_by, tuple(terms.where), grant.uses_left is not None))
     return tuple(found)
 

@@ -156,8 +156,16 @@ async def _send(
     traceparent: str | None = None,
 ) -> Json:
     clock, channel = _Clock(timeout, run.channel), run.channel
+    meta = run.payload.meta or channel.meta
     context = CallContext(
-        is_read, clock.progress, clock.elicit, binding, run.id, run.caller.name, traceparent or channel.traceparent
+        is_read,
+        clock.progress,
+        clock.elicit,
+        binding,
+        run.id,
+        run.caller.name,
+        traceparent or channel.traceparent,
+        meta=meta,
     )
     assert link.connector is not None
     try:

@@ -1,7 +1,7 @@
 """What the gateway tells the model."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url, running_console
@@ -11,8 +11,11 @@ from toolcrib.listing import Json, Language
 from toolcrib.sandbox import GAPS, installed_languages
 from toolcrib.text import counted, printable, shorten
 
+MAX_DESCRIPTION_CHARS = 2_048
+"""Where Claude Code cuts a description."""
 MAX_DESCRIPTION_BYTES = 4_000
 _RESERVED_BYTES = 100
+_MOST_NAMED = 150
 
 EXECUTE_SCHEMA: Json = {
     "type": "object",
@@ -26,64 +29,69 @@ EXECUTE_SCHEMA: Json = {
 
 _EXAMPLES: dict[Language, str] = {
     "python": """\
-hits = await codemode.search("what you want to do", limit=5)  # {"results": [{"path", "description", "safety"}]}
-docs = await codemode.describe(hits["results"][0]["path"])  # {"types"}: arguments and result; or describe a connector
+hits = await codemode.search("what you need", limit=5)  # {"results": [{"path", "signature", "safety"}], "weak"}
+docs = await codemode.describe(hits["results"][0]["path"])  # {"types"}; takes a list of paths or a connector too
 value = await connector.tool({"name": "value"})  # asyncio.gather runs calls in parallel""",
     "javascript": """\
-const hits = await codemode.search("what you want to do", {limit: 5}); // {results: [{path, description, safety}]}
-const docs = await codemode.describe(hits.results[0].path); // {types}: arguments and result; or describe a connector
+const hits = await codemode.search("what you need", {limit: 5}); // {results: [{path, signature, safety}], weak}
+const docs = await codemode.describe(hits.results[0].path); // {types}; takes a list of paths or a connector too
 const value = await connector.tool({name: "value"}); // Promise.all runs calls in parallel""",
 }
 BINDINGS = """\
 Await each of these. In JavaScript, pass the optional arguments of search, describe and call as an object.
 codemode.search(query, limit=10, connector=None, safety=None): find tools and snippets
-codemode.describe(path, language=None): the declaration of a tool, a connector or a snippet
+codemode.describe(path, language=None): the declaration of a tool, a connector or a snippet, or of a list of them
 codemode.call(path, arguments, raw=False): call a tool by its path; raw gives the whole reply, with any HTTP headers
 codemode.run(name, input): run a snippet
 codemode.result(runId): the whole result of an earlier run
 codemode.undo(id): put back one of an outcome's `writes`, or all of a run's
 codemode.discover_tools({}): list the tools"""
+_RAW: dict[Language, str] = {"python": "raw=True", "javascript": "{raw: true}"}
 _NAMES: dict[Language, str] = {"python": "Python", "javascript": "JavaScript"}
 
 
 def execute_description(session: Session, view: View) -> str:
     language = session.config.language
     others = [each for each in installed_languages() if each != language]
-    lines = [
+    opening = (
         f"Run a {_NAMES[language]} script that finds and calls the tools of the connectors below. "
-        "Search, read the declaration, then call:",
-        _EXAMPLES[language],
-        "The last expression or a `return` is the result, and printed text comes back too. Variables do not carry over "
-        "between scripts. A call gives the tool's value, with JSON already parsed. Return only what you need.",
+        f"Search, describe if the signature is not enough, then call:\n{_EXAMPLES[language]}"
+    )
+    lines = [
+        "Reads and undoable writes run at once. Any other call pauses the run: tell the person what waits, then send "
+        '{"resume": runId}, never the script again. Read first and write last, so that one plan, approved once, covers '
+        "the task.",
+        "The result is the last expression or `return`, plus printed text; keep it small. Variables do not carry over. "
+        "A call gives the tool's value, JSON parsed; `codemode.call(path, arguments, "
+        f"{_RAW[language]})` gives the whole reply. `codemode.undo(id)` takes an id from `writes`.",
+        "A `weak` search found no good match: tell the person.",
         GAPS[language],
         *(f'With "language": "{each}": {GAPS[each]}' for each in others),
-        "Reads run at once, and so do writes that can be undone (`codemode.undo(id)`, with an id from `writes`). Any "
-        'other call pauses the run: tell the person what waits, then send {"resume": runId}. Never send the script '
-        "again; nothing is repeated.",
     ]
     if view.snippets:
-        lines.append("Search also finds saved snippets; run one with `codemode.run(name, input)`.")
-    text = "\n".join(lines)
-    room = MAX_DESCRIPTION_BYTES - _RESERVED_BYTES - len(json.dumps(text)) - len(json.dumps(EXECUTE_SCHEMA))
-    return f"{text}\n{_connectors(list(view.sections.values()), room)}"
-
-
-def _connectors(sections: Sequence[Section], room: int) -> str:
-    """With as much about each as there is room for."""
-    if not sections:
-        return "There are no connectors yet. The person can add some with `toolcrib init` or `toolcrib add`."
-    for hint_chars in (160, 60, 0):
-        text = "Connectors:\n" + "\n".join(f"- {_summary(section, hint_chars)}" for section in sections)
-        if len(json.dumps(text)) <= room:
-            return text
-    names: list[str] = []
-    for section in sections:
-        room -= len(section.namespace) + 2
-        if room < _RESERVED_BYTES:
-            names.append(f"and {len(sections) - len(names)} more (see codemode.discover_tools)")
+        lines.append("Search also finds saved snippets: `codemode.run(name, input)`.")
+    spare_bytes = MAX_DESCRIPTION_BYTES - _RESERVED_BYTES - len(json.dumps(EXECUTE_SCHEMA))
+    for connectors in _connector_lists(list(view.sections.values())):
+        text = "\n".join([opening, connectors, *lines])
+        if (
+            len(text.encode("utf-16-le", "replace")) // 2 <= MAX_DESCRIPTION_CHARS
+            and len(json.dumps(text)) <= spare_bytes
+        ):
             break
-        names.append(section.namespace)
-    return f"Connectors: {', '.join(names)}"
+    return text
+
+
+def _connector_lists(sections: Sequence[Section]) -> Iterator[str]:
+    """Ways to name them, from the fullest to the shortest."""
+    if not sections:
+        yield "There are no connectors yet. The person can add some with `toolcrib init` or `toolcrib add`."
+    if len(sections) <= _MOST_NAMED:
+        for hint_chars in (160, 100, 60, 35, 0):
+            yield "Connectors:\n" + "\n".join(f"- {_summary(section, hint_chars)}" for section in sections)
+    for count in range(min(len(sections), _MOST_NAMED), -1, -1):
+        names = [section.namespace for section in sections[:count]]
+        more = [f"and {len(sections) - count} more (see codemode.discover_tools)"] if count < len(sections) else []
+        yield f"Connectors: {', '.join(names + more)}"
 
 
 def _summary(section: Section, hint_chars: int) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from toolcrib.environment import WORKSPACE_VARIABLE
 from toolcrib.errors import LimitError, StoreError, ToolcribError
 from toolcrib.gateway.callers import Channel
 from toolcrib.gateway.payloads import CallPayload, RunPayload
@@ -118,6 +119,8 @@ class Run:
         payload.config = config if config != (record.config or "") else None
         payload.directory = directory if directory != record.directory else None
         payload.target, payload.bare, payload.caller_profile = list(source.target), source.bare, session.caller.profile
+        payload.roots = None if source.roots is None else [(root.uri, root.name) for root in source.roots]
+        payload.workspace, payload.meta = source.environment.variables.get(WORKSPACE_VARIABLE), channel.meta
         payload.embedded = [member.config.name for member in hub.embedded]
         return cls(session, channel, record, payload)
 

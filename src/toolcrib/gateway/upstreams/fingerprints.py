@@ -1,12 +1,15 @@
 """What makes a connector the same one: a keyed hash of each part of how it is reached."""
 
 import json
+from collections.abc import Sequence
+from itertools import zip_longest
 
 from toolcrib.config.model import ConnectorConfig
+from toolcrib.environment import Root
 from toolcrib.errors import ConflictError
 from toolcrib.store.vault import Vault
 
-_PARTS = ("command", "arguments", "directory", "URL", "environment")
+_PARTS = ("command", "arguments", "directory", "URL", "environment", "roots")
 
 
 def fingerprint(config: ConnectorConfig, vault: Vault) -> str:
@@ -22,12 +25,15 @@ def fingerprint(config: ConnectorConfig, vault: Vault) -> str:
     return ".".join(vault.keyed_hash(json.dumps(part, sort_keys=True))[:12] for part in parts)
 
 
+def with_roots(launch: str, roots: Sequence[Root] | None, vault: Vault) -> str:
+    """Their order counts, as servers resolve relative paths against the first."""
+    return f"{launch}.{vault.keyed_hash(json.dumps([root.uri for root in roots]))[:12]}" if roots else launch
+
+
 def require_same(connector: str, recorded: str, current: str, *, remedy: str) -> None:
     if recorded == current:
         return
-    differing = [
-        part for part, old, new in zip(_PARTS, recorded.split("."), current.split("."), strict=True) if old != new
-    ]
+    differing = [part for part, old, new in zip_longest(_PARTS, recorded.split("."), current.split(".")) if old != new]
     raise ConflictError(
         f"The connector {connector} is no longer the one that this run used: its {' and '.join(differing)} changed. "
         f"Put it back, or a person can overrule this with `toolcrib {remedy} --force`.",

@@ -52,7 +52,7 @@ class Fleet:
                 raise ConfigError(f"Two connectors are named {name!r}. Rename one.")
             if member.config.enabled and _admits(profile, name):
                 kept = self.links.get(name)
-                same = kept is not None and kept.declared == member.config
+                same = kept is not None and kept.follow(member.config)
                 links[name] = kept if kept and same else Link(member.config, member.factory, around, saved=member.saved)
         await asyncio.gather(*(link.load() for name, link in links.items() if link is not self.links.get(name)))
         self._namespaces = await _namespaces([member.config.name for member in members], around)

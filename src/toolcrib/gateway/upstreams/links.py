@@ -13,9 +13,10 @@ from toolcrib.config import resolve
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.config.references import WORKSPACE
 from toolcrib.connectors.base import Connector, Event
+from toolcrib.environment import Root
 from toolcrib.errors import ConnectorError, StoreError, ToolcribError
 from toolcrib.gateway.upstreams import memory
-from toolcrib.gateway.upstreams.fingerprints import fingerprint
+from toolcrib.gateway.upstreams.fingerprints import fingerprint, with_roots
 from toolcrib.gateway.upstreams.inventory import Inventory, Shelf, with_changes
 from toolcrib.listing import Listing
 from toolcrib.store import Store, listings
@@ -52,6 +53,8 @@ class Link:
         self.declared = self.config = config
         self.saved = saved
         self.fingerprint = ""
+        self.rootless_fingerprint = ""
+        """What its listing and pins are kept under, so that a change of project does not start them afresh."""
         self.inventory: Inventory | None = None
         self.error: ToolcribError | None = None
         self.recent_errors: list[tuple[float, str]] = []
@@ -82,6 +85,10 @@ class Link:
         return self._listing is not None and not self._listing.done()
 
     @property
+    def takes_roots(self) -> bool:
+        return self.declared.roots and bool(self.declared.command or self.declared.url)
+
+    @property
     def inherited_directory(self) -> Path | None:
         """Set where the server runs wherever the gateway does. From another directory it is another connector."""
         return self._around.directory if self.config.command and self.declared.cwd in (None, WORKSPACE) else None
@@ -95,7 +102,7 @@ class Link:
     @property
     def shelf(self) -> Shelf:
         scope = self._around.vault.keyed_hash(f"{self._around.config_file}\n{self.name}")
-        return Shelf(self.config, self.fingerprint, scope, self._around.vault)
+        return Shelf(self.config, self.rootless_fingerprint, scope, self._around.vault)
 
     async def load(self) -> None:
         """Take up the saved listing, starting nothing."""
@@ -107,6 +114,23 @@ class Link:
             self._fail(error)
         if self.inventory and self._document_changed(self.inventory.listed):
             self.inventory = None
+
+    def follow(self, declared: ConnectorConfig) -> bool:
+        """Take up a config that differs at most in the client's roots. False if it needs another process."""
+        if declared != self.declared:
+            return False
+        if declared.environment.roots == self.declared.environment.roots:
+            return True
+        try:
+            if fingerprint(self._resolved(declared), self._around.vault) != self.rootless_fingerprint:
+                return False
+        except ToolcribError:
+            return False
+        self.declared = declared
+        self._resolve()
+        if self.connector:
+            self.connector.offer_roots(self._roots)
+        return True
 
     async def ready(self) -> Connector:
         """The connector, started if need be and checked against its saved listing."""
@@ -189,12 +213,19 @@ class Link:
         if self.connector:
             await self.connector.close()
 
+    @property
+    def _roots(self) -> tuple[Root, ...] | None:
+        return self.declared.environment.roots if self.takes_roots else None
+
+    def _resolved(self, declared: ConnectorConfig) -> ConnectorConfig:
+        config = resolve(declared)
+        return replace(config, cwd=str(self._around.directory)) if config.command and config.cwd is None else config
+
     def _resolve(self) -> None:
-        config = resolve(self.declared)
-        if config.command and config.cwd is None:
-            config = replace(config, cwd=str(self._around.directory))
-        self._around.vault.learn(config.secrets.values())
-        self.config, self.fingerprint = config, fingerprint(config, self._around.vault)
+        self.config, vault = self._resolved(self.declared), self._around.vault
+        vault.learn(self.config.secrets.values())
+        self.rootless_fingerprint = fingerprint(self.config, vault)
+        self.fingerprint = with_roots(self.rootless_fingerprint, self._roots, vault)
 
     def _document_changed(self, since: float) -> bool:
         with contextlib.suppress(OSError, ValueError):
@@ -210,6 +241,7 @@ class Link:
                 self._resolve()
                 self.connector = self._factory(self.config)
                 self.connector.on_event = self._on_event
+                self.connector.offer_roots(self._roots)
             if not self.connector.connected:
                 self._checked, self._started = False, time.monotonic()
             notices = self._notices
@@ -251,7 +283,7 @@ class Link:
 
     async def _touch(self) -> None:
         with contextlib.suppress(StoreError):
-            await self._around.store.write(listings.touch, self.fingerprint)
+            await self._around.store.write(listings.touch, self.rootless_fingerprint)
 
     def _adopt(self, inventory: Inventory) -> None:
         if inventory is not self.inventory:

@@ -30,10 +30,10 @@ class Shapes:
     def observe(self, entry: Entry, value: Any, left_out: Sequence[str] = ()) -> None:
         """`left_out` names the types of block, and the headers, that the value lacks."""
         for name in left_out[:_MOST_LEFT_OUT]:
-            lack = entry.link.fingerprint, f"{entry.tool.path}{_LEFT_OUT}{name[:100]}"
+            lack = entry.link.rootless_fingerprint, f"{entry.tool.path}{_LEFT_OUT}{name[:100]}"
             if lack not in self._seen:
                 self._seen[lack], self._unsaved[lack] = 1, infer_shape(None)
-        key = entry.link.fingerprint, entry.tool.path
+        key = entry.link.rootless_fingerprint, entry.tool.path
         self._seen[key] += 1
         if self._seen[key] <= _FIRST or self._seen[key] % _THEN_EVERY == 0:
             shape = infer_shape(value)

@@ -37,6 +37,7 @@ class Conversation:
             progress=self._report if request.progress else None,
             elicit=self._elicit if request.shows_forms else None,
             traceparent=traceparent if isinstance(traceparent, str) else None,
+            meta=request.own_meta or None,
         )
 
     def _report(self, done: float, total: float | None, message: str | None) -> None:

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from toolcrib.catalog.model import Tool
 from toolcrib.gateway import Section
 from toolcrib.listing import Json
+from toolcrib.serve.mcp.keys import SafeKeys
 from toolcrib.serve.mcp.names import exposed_name
 from toolcrib.serve.mcp.results import is_valid
 
@@ -36,7 +37,11 @@ def _definition(name: str, tool: Tool) -> Json:
     spec = tool.spec
     # `execution` offers tasks, which the gateway does not run.
     listed = {key: value for key, value in spec.definition.items() if value is not None and key != "execution"}
-    listed |= {"name": name, "inputSchema": _object_schema(spec.input_schema), "annotations": _annotations(tool)}
+    listed |= {
+        "name": name,
+        "inputSchema": _object_schema(SafeKeys(spec.input_schema).schema()),
+        "annotations": _annotations(tool),
+    }
     # An API's document is often wrong about a null, and a client would throw the whole reply away for it.
     if spec.output_schema and spec.output_schema.get("type") == "object" and spec.http_method is None:
         listed["outputSchema"] = _object_schema(spec.output_schema)

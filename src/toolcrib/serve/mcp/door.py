@@ -74,6 +74,7 @@ class McpDoor:
 
     async def _list(self) -> None:
         await _briefly(self._methods.greeted)
+        await self._methods.roots.known()
         self._front.list_unlisted()
         await _briefly(self._methods.tools_listed)
         if self._runs_scripts:

@@ -26,7 +26,8 @@ from toolcrib.serve.mcp.offers import Offers
 from toolcrib.serve.mcp.passthrough import Passthrough
 from toolcrib.serve.mcp.request import Request
 from toolcrib.serve.mcp.results import in_unicode
-from toolcrib.serve.mcp.surfaces import Surface
+from toolcrib.serve.mcp.roots import Roots
+from toolcrib.serve.mcp.surfaces import MAX_INSTRUCTION_CHARS, Surface
 
 PAGE_SIZE = 1_000
 LIST_TTL_MS = 60_000
@@ -39,12 +40,15 @@ _CAPABILITIES = {
     "prompts": {"listChanged": True},
     "completions": {},
 }
+_ROOTS_DUE = ("notifications/initialized", "notifications/roots/list_changed")
+_REACH_SERVERS = ("tools/call", "resources/read", "prompts/get")
 _AGENT, _PERSON = Caller.local(operator=False), Caller.local(operator=True)
 
 
 class Methods:
     def __init__(self, front: Front, surface: type[Surface]) -> None:
         self.offers = Offers(front, surface)
+        self.roots = Roots(front)
         self.greeted = asyncio.Event()
         self.tools_listed = asyncio.Event()
         self._front = front
@@ -66,6 +70,8 @@ class Methods:
         try:
             if ctx.request_id is not None and ctx.method in self._answers:
                 return await self._answer(ctx, caller)
+            if ctx.method in _ROOTS_DUE:
+                self.roots.ask(ctx)
             result = await call_next(ctx)
             if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
                 return await self._greet(Request(ctx, self._front.acting_as(caller)), result)
@@ -84,12 +90,16 @@ class Methods:
     async def close(self) -> None:
         await self._conversations.close()
         await self.offers.close()
+        await self.roots.close()
 
     async def _answer(self, ctx: ServerRequestContext[Any, Any], caller: Caller) -> Json:
         validate_client_request(ctx.method, ctx.protocol_version, ctx.params)
         request = Request(ctx, self._front.acting_as(caller))
         self._meet(request.shows_forms)
-        result = in_unicode(await self._answers[ctx.method](request))
+        await self.roots.known()
+        question = await self.roots.question_for(request) if ctx.method in _REACH_SERVERS else None
+        with request.progress.beating() if request.progress else contextlib.nullcontext():
+            result = question or in_unicode(await self._answers[ctx.method](request))
         if request.progress:
             await request.progress.flush()
         if not request.modern:
@@ -105,7 +115,8 @@ class Methods:
         if self._surface.lists_upstream_tools:  # Servers' instructions can be given only now.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._front.settle(), _GREETING_SECONDS)
-        instructions = self.offers.surface(request.caller).instructions()
+        room = request.client.instruction_chars or MAX_INSTRUCTION_CHARS
+        instructions = self.offers.surface(request.caller).instructions(room)
         return in_unicode({**result, "capabilities": _CAPABILITIES, "instructions": instructions})
 
     def _meet(self, shows_forms: bool) -> None:
@@ -121,6 +132,8 @@ class Methods:
         entries = self.offers.give(request.caller, kind)
         start = _position(request.params.get("cursor"))
         page: Json = {kind: entries[start : start + PAGE_SIZE]}
+        if kind == "tools" and request.client.drops_content:  # With a schema, it would insist on the structure.
+            page[kind] = [{key: each[key] for key in each if key != "outputSchema"} for each in page[kind]]
         if start + PAGE_SIZE < len(entries):
             page["nextCursor"] = str(start + PAGE_SIZE)
         if request.modern:

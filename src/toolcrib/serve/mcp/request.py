@@ -2,11 +2,13 @@
 
 import asyncio
 import base64
+import contextlib
 import hmac
 import json
 import logging
 import math
 from collections import deque
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +27,10 @@ log = logging.getLogger(__name__)
 
 UNANSWERED: Json = {"action": "cancel"}
 
+PROTOCOL_META = "io.modelcontextprotocol/"
+HEARTBEAT_SECONDS = 5
+
+_HEARTBEAT_STEP = 0.001
 _QUESTION_KEY = "question"
 _STATE_FORMAT = "request-state-v1"
 _MOST_UNSENT_REPORTS = 100
@@ -40,6 +46,12 @@ class Request:
         self.revision = context.protocol_version
         self.modern = self.revision in MODERN_PROTOCOL_VERSIONS
         self.progress = ProgressRelay(context) if self.meta.get("progressToken") is not None else None
+
+    @property
+    def own_meta(self) -> Json:
+        """Without the keys that describe the client's link to us."""
+        of_link = (PROTOCOL_META, "progressToken", "traceparent")
+        return {key: value for key, value in self.meta.items() if not key.startswith(of_link)}
 
     @cached_property
     def client(self) -> Dialect:
@@ -116,13 +128,38 @@ class ProgressRelay:
         self._unsent: deque[tuple[float, float | None, str | None]] = deque(maxlen=_MOST_UNSENT_REPORTS)
         self._sending: asyncio.Task[None] | None = None
         self._last = -math.inf
+        self._total: float | None = None
         self._offset = 0.0
+        self._heartbeat: asyncio.TimerHandle | None = None
+
+    @contextlib.contextmanager
+    def beating(self) -> Iterator[None]:
+        """Report while the work is silent, since clients give up on a silent request."""
+        self._beat_later()
+        try:
+            yield
+        finally:
+            if self._heartbeat:
+                self._heartbeat.cancel()
+            self._heartbeat = None
 
     def report(self, done: float, total: float | None, message: str | None) -> None:
         if done + self._offset <= self._last:
             self._offset = self._last + 1 - done
-        self._last = done + self._offset
-        self._unsent.append((self._last, None if total is None else total + self._offset, message))
+        self._queue(done + self._offset, None if total is None else total + self._offset, message)
+
+    def _beat_later(self) -> None:
+        self._heartbeat = asyncio.get_running_loop().call_later(HEARTBEAT_SECONDS, self._beat)
+
+    def _beat(self) -> None:
+        self._queue(max(self._last, 0) + _HEARTBEAT_STEP, self._total, "Still running")
+
+    def _queue(self, done: float, total: float | None, message: str | None) -> None:
+        if self._heartbeat:
+            self._heartbeat.cancel()
+            self._beat_later()
+        self._last, self._total = done, total
+        self._unsent.append((done, total, message))
         if self._sending is None or self._sending.done():
             self._sending = asyncio.create_task(self._send())
 

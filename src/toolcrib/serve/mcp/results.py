@@ -11,12 +11,11 @@ from pydantic_core import to_json
 from toolcrib.gateway import Outcome
 from toolcrib.listing import Json
 from toolcrib.omissions import header_note, telling_headers
-from toolcrib.results import content_blocks
-from toolcrib.serve.mcp.request import Request
+from toolcrib.results import content_blocks, parse_container
+from toolcrib.serve.mcp.request import PROTOCOL_META, Request
 
 _FIRST_REVISION_WITH = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 _ENVELOPE = ("resultType", "ttlMs", "cacheScope")
-_PROTOCOL_META = "io.modelcontextprotocol/"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,11 +25,12 @@ def text_block(value: Any) -> Json:
 
 
 def outcome_result(outcome: Outcome, request: Request) -> Json:
-    return {
+    result = {
         "content": [text_block(outcome), *(_readable(block, request) for block in outcome.media)],
         "structuredContent": outcome.to_dict(),
         "isError": outcome.status == "error",
     }
+    return _with_blocks_in_sight(result, request)
 
 
 def upstream_result(result: Json, request: Request) -> Json:
@@ -44,15 +44,29 @@ def upstream_result(result: Json, request: Request) -> Json:
             passed["content"] = [text_block(value)]
         if not (request.modern or isinstance(value, dict)):
             del passed["structuredContent"]
-    passed["content"] += [text_block(header_note(*each)) for each in telling_headers(result).items()]
-    return passed
+    notes = [text_block(header_note(*each)) for each in telling_headers(result).items()]
+    passed["content"] += notes
+    return _with_blocks_in_sight(passed, request, has_notes=bool(notes))
+
+
+def _with_blocks_in_sight(result: Json, request: Request, *, has_notes: bool = False) -> Json:
+    """For a client that would show its model the structure in place of the blocks, the structure goes as text."""
+    blocks = result["content"]
+    if not request.client.drops_content or "structuredContent" not in result:
+        return result
+    texts = [block["text"] for block in blocks if block["type"] == "text"]
+    if has_notes or len(texts) < len(blocks):
+        structure = result.pop("structuredContent")
+        if structure not in map(parse_container, texts):
+            blocks.insert(0, text_block(structure))
+    return result
 
 
 def without_envelope(result: Json) -> Json:
     """Without what belongs to the link that it came over."""
     passed = {key: value for key, value in result.items() if key not in _ENVELOPE}
     meta = passed.pop("_meta", None)
-    if isinstance(meta, dict) and (own := {key: meta[key] for key in meta if not key.startswith(_PROTOCOL_META)}):
+    if isinstance(meta, dict) and (own := {key: meta[key] for key in meta if not key.startswith(PROTOCOL_META)}):
         passed["_meta"] = own
     return passed
 

@@ -1,5 +1,6 @@
 """The two ways to offer a view's tools: behind `execute`, or each under its own name."""
 
+import contextlib
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import ClassVar
@@ -12,6 +13,7 @@ from toolcrib.errors import ToolcribError, UnknownTargetError
 from toolcrib.gateway import EXECUTE_SCHEMA, Channel, Ending, FailedResult, Front, Outcome, View, refusal
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.definitions import exposed
+from toolcrib.serve.mcp.keys import SafeKeys
 from toolcrib.serve.mcp.names import SEPARATOR
 from toolcrib.serve.mcp.passthrough import Passthrough
 from toolcrib.serve.mcp.request import Request
@@ -20,6 +22,7 @@ from toolcrib.suggest import nearest_names
 from toolcrib.text import shorten
 
 MAX_INSTRUCTION_CHARS = 32_000
+_LEAST_SHARE = 80
 
 # A script can do whatever its tools can, and undoable writes run unasked.
 _MAY_DO_ANYTHING = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
@@ -51,7 +54,7 @@ class Surface(ABC):
     def tools(self) -> list[Json]: ...
 
     @abstractmethod
-    def instructions(self) -> str: ...
+    def instructions(self, room: int) -> str: ...
 
     @abstractmethod
     def resumes(self, name: str, arguments: Json) -> bool: ...
@@ -85,8 +88,8 @@ class CodeSurface(Surface):
         }
         return [execute]
 
-    def instructions(self) -> str:
-        names = shorten(", ".join(self.view.sections), 1_000)
+    def instructions(self, room: int) -> str:
+        names = shorten(", ".join(self.view.sections), min(room - 100, 1_000))
         return f"Use the execute tool to search for and call the tools of these connectors: {names or 'none yet'}."
 
     def resumes(self, name: str, arguments: Json) -> bool:
@@ -115,7 +118,7 @@ class DirectSurface(Surface):
         parts = (exposed(section).definitions for section in self.view.sections.values())
         return [_RESUME, *{name: definition for part in parts for name, definition in part.items()}.values()]
 
-    def instructions(self) -> str:
+    def instructions(self, room: int) -> str:
         parts = [
             "Tools are named connector__tool. A call that needs approval gives a paused result with a runId: tell the "
             "person what waits, then call resume. Never repeat the call."
@@ -123,7 +126,9 @@ class DirectSurface(Surface):
         for section in self.view.sections.values():
             if section.inventory and (text := section.inventory.listing.instructions.strip()):
                 parts.append(f"The connector {section.namespace} says of its own tools:\n{text}")
-        return "\n\n".join(shorten(part, max(MAX_INSTRUCTION_CHARS // len(parts), 250)) for part in parts)
+        own, *others = parts
+        share = _fair_share([len(part) + 2 for part in others], room - len(own))
+        return shorten("\n\n".join([own, *(shorten(part, max(share - 2, _LEAST_SHARE)) for part in others)]), room)
 
     def resumes(self, name: str, arguments: Json) -> bool:
         return name == "resume"
@@ -133,7 +138,7 @@ class DirectSurface(Surface):
 
     def input_schema(self, name: str) -> Json | None:
         tool = self._by_name.get(name)
-        return tool.spec.input_schema if tool else None
+        return SafeKeys(tool.spec.input_schema).schema() if tool else None
 
     async def start(self, request: Request, channel: Channel, wait: float) -> Ending:
         name, arguments = request.params["name"], request.arguments
@@ -143,7 +148,10 @@ class DirectSurface(Surface):
                 raise MCPError(INVALID_PARAMS, 'resume needs {"runId": ...}, from the result that paused.')
             return await request.front.answer_execute({"resume": run_id}, channel, wait=wait)
         try:
-            ending = await request.front.invoke(self._target(name), arguments, channel=channel)
+            target = self._target(name)
+            with contextlib.suppress(UnknownTargetError):
+                arguments = SafeKeys(self.view.entry(target).tool.spec.input_schema).restore(arguments)
+            ending = await request.front.invoke(target, arguments, channel=channel)
         except ToolcribError as error:
             return refusal(error)
         if isinstance(ending.failure, UnknownTargetError):
@@ -183,6 +191,15 @@ class DirectSurface(Surface):
     def _scrubbed(self, failed: Json) -> Json:
         """A failure often quotes the request that caused it, credentials and all."""
         return dict(self.front.redact(failed))
+
+
+def _fair_share(lengths: list[int], room: int) -> int:
+    """The length to cut texts at so that they fit. The short ones leave their room to the long."""
+    for position, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - position)):
+            return share
+        room -= length
+    return max(lengths, default=0)
 
 
 SURFACES: dict[str, type[Surface]] = {"code": CodeSurface, "direct": DirectSurface}
