@@ -10,7 +10,10 @@ from toolcrib.config.credentials import map_literal_credentials
 from toolcrib.config.model import Config, ConnectorConfig, Rule
 from toolcrib.config.references import Reference
 from toolcrib.config.rendering import changed_fields
+from toolcrib.errors import InputError
 from toolcrib.gateway import Entry, Front, Section, View, names_tool
+from toolcrib.policy.packs import arguments_of, digest_of, route_of
+from toolcrib.rules import PACK_VERSION
 from toolcrib.text import printable
 
 _HEADING = """\
@@ -43,9 +46,28 @@ def draft_config(front: Front, view: View) -> Draft:
     return Draft("\n".join([*parts, *decisions]), len(decisions), variables)
 
 
+def draft_pack(view: View) -> str:
+    """A pack that knows the tools of the one connector, and as yet says nothing of them."""
+    if len(view.sections) != 1:
+        raise InputError("A pack is for one server. Name it after --, or give a config with that connector alone.")
+    [section] = view.sections.values()
+    specs = [tool.spec for tool, _ in section.ruled.values()]
+    definitions = {
+        spec.name: {"route": route_of(spec), "arguments": arguments_of(spec)} if spec.http_method else digest_of(spec)
+        for spec in specs
+    }
+    heading = (
+        "# Save this in the `packs` folder beside your toolcrib.toml, and add a [tools.NAME] table for each rule.\n"
+    )
+    about = toml_table((), {"version": PACK_VERSION, "name": section.link.name})
+    return f"{heading}{about}\n{toml_table(['definitions'], definitions)}"
+
+
 def _settings(config: Config, variables: list[str]) -> dict[str, object]:
     fields = changed_fields(config)
-    settings: dict[str, object] = {key: fields[key] for key in ("language", "elicitation", "semantic") if key in fields}
+    settings: dict[str, object] = {
+        key: fields[key] for key in ("language", "elicitation", "semantic", "protect") if key in fields
+    }
     if config.store and "://" in config.store:
         return {**settings, "store": _masked(ConnectorConfig("store", url=config.store), variables).url}
     if config.store and not config.store.startswith(("$", "~")):
@@ -95,8 +117,10 @@ def _decisions(section: Section) -> Iterator[str]:
     """One for each gated tool that no rule speaks of yet."""
     for tool in section.members.values():
         ruled = (rule for rule in section.rules if names_tool(rule.pattern, tool))
-        if tool.safety == "gated" and not any(
-            rule.pattern == tool.path or rule.safety or rule.approval for rule in ruled
+        if (
+            tool.safety == "gated"
+            and not tool.verdict.sql
+            and not any(rule.pattern == tool.path or rule.safety or rule.approval for rule in ruled)
         ):
             yield _decision(section.entry(tool.method))
 

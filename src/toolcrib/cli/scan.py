@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from toolcrib.cli.draft import draft_config
+from toolcrib.cli.draft import draft_config, draft_pack
 from toolcrib.cli.options import DURATION
 from toolcrib.cli.output import json_option, print_json, say, tell
 from toolcrib.cli.session import NO_CONNECTORS, gateway_options, list_live, run_with
@@ -26,6 +26,7 @@ _WIDEST_PATH = 44
 @click.option("--save", type=_FILE, help="Write a recorded catalog, for --catalog or a later --diff.")
 @click.option("--diff", type=_FILE, help="Compare with a recorded catalog, and exit with 1 if anything differs.")
 @click.option("--rules", is_flag=True, help="Draft a config, with a TODO at each decision that is yours to make.")
+@click.option("--pack", is_flag=True, help="Print the start of a pack for the one server.")
 @click.option("--output", "-o", type=_FILE, help="With --rules: the new file to write.")
 @click.option("--timeout", type=DURATION, help="How long each connector may take to list its tools.")
 @gateway_options
@@ -35,11 +36,14 @@ def scan_command(
     save: Path | None,
     diff: Path | None,
     rules: bool,
+    pack: bool,
     output: Path | None,
     timeout: float | None,
     as_json: bool,
 ) -> int:
     """List each connector live, with every tool's safety class and the reason. No tool is called."""
+    if pack and (rules or diff):
+        raise click.UsageError("Give only one of --pack, --rules and --diff.")
     _check_usage(source, save, diff, rules, output)
     saved = read_catalog(diff) if diff else None
 
@@ -53,6 +57,8 @@ def scan_command(
             report["diff"] = front.compare_catalog(view, saved)
         if save:
             report["saved"] = front.save_catalog(view, save)
+        if pack:
+            report["pack"] = draft_pack(view)
         if rules:
             draft = draft_config(front, view)
             report["rules"] = {"text": draft.text, "decisions": draft.decisions, "variables": draft.variables}
@@ -84,7 +90,7 @@ def _none_works(source: Source, connectors: Sequence[Json]) -> Json:
 
 
 def _print(source: Source, report: Json, diff: Path | None, output: Path | None) -> None:
-    if "diff" in report or "rules" in report:
+    if report.keys() & {"diff", "rules", "pack"}:
         for connector in report["connectors"]:
             if "error" in connector:
                 warn(connector["error"])
@@ -98,6 +104,8 @@ def _print(source: Source, report: Json, diff: Path | None, output: Path | None)
         _say_diff(report["diff"], str(diff))
     if "rules" in report:
         _say_rules(report["rules"], output)
+    if "pack" in report:
+        say(report["pack"].rstrip("\n"))
     if saved := report.get("saved"):
         tell(f"Saved {printable(saved['file'])}.")
         for key, fate in (("kept", "its earlier entry was kept"), ("missing", "the file lacks it")):
@@ -116,6 +124,9 @@ def _say_connectors(source: Source, report: Json) -> None:
             say("  " + hanging(connector["error"]))
         else:
             say(f"{name}: {_tally(tools.get(connector['name'], []))}", bold=True)
+            for pack in connector.get("packs", ()):
+                proof = f"proved against {pack['provedAgainst']}" if pack["proved"] else "not proved on a real server"
+                say(wrapped(f"The {pack['name']} pack knows {counted(pack['toolCount'], 'tool')}: {proof}.", "  "))
             _say_tools(tools.get(connector["name"], []))
         for problem in connector.get("problems", ()):
             say(wrapped(f"Malformed: {problem['name']}: {problem['reason']}", "  "), fg="yellow")

@@ -46,7 +46,7 @@ class Hub:
         self.store = store
         self.embedded = embedded
         self.vault = Vault(store.key)
-        self.fleet = Fleet(source.profile)
+        self.fleet = Fleet(source.profile, home)
         self.recorder = Recorder(store)
         self.shapes = Shapes(store)
         self.runs = Tasks()
@@ -148,7 +148,7 @@ class Hub:
 
     async def _configure(self, config: Config) -> None:
         if self.source.catalog:
-            members = [_recorded(name, listing) for name, listing in read_catalog(self.source.catalog).items()]
+            members = [_recorded(name, listing, config) for name, listing in read_catalog(self.source.catalog).items()]
         else:
             members = [Member(each, self._build, saved=each.python is None) for each in config.connectors]
         around = Surroundings(
@@ -197,8 +197,8 @@ class Hub:
         await self.store.close()
 
 
-def _recorded(name: str, listing: Listing) -> Member:
-    return Member(ConnectorConfig(name), lambda _: RecordedConnector(listing), saved=False)
+def _recorded(name: str, listing: Listing, config: Config) -> Member:
+    return Member(ConnectorConfig(name, packs=config.packs), lambda _: RecordedConnector(listing), saved=False)
 
 
 def _stamps(config: Config) -> list[tuple[int, int] | None]:

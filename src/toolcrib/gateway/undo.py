@@ -12,6 +12,7 @@ from toolcrib.gateway.calls.call import call_tool
 from toolcrib.gateway.calls.dispatch import timeout_for
 from toolcrib.gateway.calls.requests import CallRequest, find_entry
 from toolcrib.gateway.calls.snapshots import StateReader
+from toolcrib.gateway.local.calls import objection, objection_to_saved
 from toolcrib.gateway.origins import require_same_connector
 from toolcrib.gateway.payloads import CallPayload, RunPayload
 from toolcrib.gateway.runs.run import Run
@@ -20,7 +21,7 @@ from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
 from toolcrib.store import journal, queries
 from toolcrib.store.records import CallRecord
-from toolcrib.undo import Call, Recipe, Saved
+from toolcrib.undo import Recipe, Saved
 
 
 async def undo(session: Session, record_id: str, *, force: bool = False, by_agent: bool = False) -> Json:
@@ -76,6 +77,8 @@ class _Undoing:
         saved = payload.saved
         assert saved is not None
         self._require_trusted(entry, saved.recipe)
+        if self._by_agent and (why := objection(entry, payload.arguments or {}) or objection_to_saved(entry, saved)):
+            raise ConflictError(f"{why} Only a person can undo this call.", code="needs_person")
         sent_before = await self._sent_before(call, saved.recipe)
         self._began = True
         await run.commit()  # So that the claim below is released if this process dies.
@@ -122,7 +125,7 @@ class _Undoing:
         run = self._run
         timeout = timeout_for(entry.link, self._hub.limits)
         with contextlib.closing(StateReader(run, entry, timeout)) as read:
-            reversal = await saved.reversal(Call(arguments, read))
+            reversal = await saved.reversal(read.call(arguments))
             if reversal.conflicts and not self._force:
                 reasons = "; ".join(conflict.reason for conflict in reversal.conflicts[:5])
                 remedy = reversal.conflicts[0].remedy or "A person can overrule this with `toolcrib undo ID --force`."
@@ -131,7 +134,9 @@ class _Undoing:
                 target = f"{entry.section.namespace}.{step.tool}"
                 request = CallRequest(str(next(self._keys)), target, step.arguments, undoing=call.id, may_pause=False)
                 await call_tool(run, request)
-            if left := await saved.verify(Call(arguments, read)):
+            if reversal.overwrites is not None:
+                await saved.recipe.put_back(read.call(arguments), saved.state)
+            if left := await saved.verify(read.call(arguments)):
                 raise ConflictError(
                     f"It was written back, but reads differently: {'; '.join(left)}", code="undo_unverified"
                 )

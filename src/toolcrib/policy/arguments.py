@@ -35,6 +35,9 @@ _SAVES = re.compile(
 _MAKES_FILES = vocabulary("screenshot snapshot pdf capture dump")
 _DATABASES = vocabulary("database db mysql postgres postgresql sqlite mssql oracle duckdb snowflake clickhouse")
 _ADDRESSES = vocabulary("url uri endpoint path")
+_FILE = re.compile(r"(paths?|files?|filenames?|folder)$|^(source|src|dst)$")
+_MORE_THAN_FILES = vocabulary("run execute exec start launch upload deploy install commit push share")
+_REMOTE = vocabulary("owner repo bucket host channel")
 _INERT = vocabulary("validate lint parse format search estimate")
 
 
@@ -62,6 +65,19 @@ def action_argument(schema: Shape) -> str | None:
     """An argument that chooses among several writes."""
     actions = (argument for argument in schema.properties if _role(argument) == "action")
     return next((argument for argument in actions if any(map(_writes, schema.child(argument).choices))), None)
+
+
+def file_arguments(schema: Shape, name: Name, prose: Prose) -> list[str]:
+    """Those that probably name the files which a write changes. None for a tool that may do more than that."""
+    risks = {risk.argument for risk in risks_in(schema, name, prose) if _role(risk.argument) in ("code", "language")}
+    if risks or name.verb in lexicon.SENDS | _MORE_THAN_FILES or not _REMOTE.isdisjoint(map(folded, schema.properties)):
+        return []
+    named = [each for each in schema.properties if _role(each) in ("path", "output") or _FILE.search(folded(each))]
+    texts = [
+        each for each in named if schema.child(each).types & {"string", "array"} and not schema.child(each).choices
+    ]
+    outputs = [each for each in texts if _role(each) == "output"]
+    return outputs if outputs and name.verb not in ("move", "rename", "mv") else texts
 
 
 def only_read_actions(schema: Shape) -> bool:

@@ -1,5 +1,7 @@
 """Tools whose class depends on their arguments: finding them, and giving one call its own verdict."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from toolcrib.introspection import lexicon
@@ -22,6 +24,7 @@ _HTTP_CLIENTS = vocabulary("http https request requests fetch api rest curl")
 _HTTP_METHODS = vocabulary("post put patch")
 _ACCESS = vocabulary("permission access acl privilege role policy grant share sharing scope")
 _SQL_ARGUMENTS = vocabulary("sql sqlquery rawsql query statement")
+_SQL_OPENING = re.compile(r"\s*(?:(select|with|explain|show)|insert|update|delete)\b", re.IGNORECASE)
 _RUNS_SQL = vocabulary("run execute exec query read select")
 
 
@@ -36,6 +39,23 @@ def for_call(verdict: Verdict, arguments: Json) -> Verdict:
     if given := [name for name in chosen.gated_arguments if arguments.get(name) not in (None, False, "")]:
         return Verdict("gated", f"Given {', '.join(given)}, it writes as well as reads.", pack=verdict.pack)
     return replace(chosen, gated_arguments=())
+
+
+def hides_sql(where: Sequence[str], verdict: Verdict, arguments: Json) -> bool:
+    """Whether SQL does more than the glob that it matches suggests, as `SELECT 1; DELETE …` does for `SELECT *`."""
+    sql = verdict.sql
+    for name, test, glob in map(conditions.parse, where):
+        text, opening = arguments.get(name), _SQL_OPENING.match(glob)
+        if (
+            test == "~"
+            and isinstance(text, str)
+            and opening
+            and (name in _SQL_ARGUMENTS or (sql and name == sql.argument))
+        ):
+            statement = examine(text, (sql and sql.dialect) or "postgres")
+            if statement.objection if opening[1] else not statement.single:
+                return True
+    return False
 
 
 def _for_statement(verdict: Verdict, sql: Sql, arguments: Json) -> Verdict:

@@ -5,7 +5,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from toolcrib.errors import ConfigError
+from toolcrib.introspection.schemas import Shape
 from toolcrib.listing import Json, ToolSpec
+from toolcrib.policy.arguments import file_arguments
 from toolcrib.policy.by_argument import with_inferred_cases
 from toolcrib.policy.effects import Effect, effect_of
 from toolcrib.policy.packs import packs_by_tool
@@ -52,6 +54,9 @@ def classify(
             verdict = _by_pack(verdict, pack, Ruling(spec, tools, startup, f"The {pack.name} pack"), known)
         else:
             verdict = with_inferred_cases(verdict, spec, effect, dialect)
+            if verdict.safety == "gated" and not spec.http_method and (startup is None or startup.same_disk):
+                files = file_arguments(Shape(spec.input_schema), effect.name, effect.prose)
+                verdict = replace(verdict, suggestions=(*verdict.suggestions, {"files": files})) if files else verdict
         verdicts[name] = verdict
     return verdicts
 

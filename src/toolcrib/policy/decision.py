@@ -5,6 +5,7 @@ from typing import Literal
 
 from toolcrib.listing import Json, Safety
 from toolcrib.policy import conditions
+from toolcrib.policy.by_argument import for_call, hides_sql
 from toolcrib.policy.verdict import Verdict
 
 Action = Literal["run", "ask", "refuse"]
@@ -43,6 +44,8 @@ class Facts:
     """Why what the reader showed could not be put back."""
     harm: str | None = None
     """Why the call must wait although it could be undone."""
+    protected: str | None = None
+    """Why a path that it names needs a person. No rule or standing approval covers that."""
     stale: str | None = None
     """What the call would replace, where that is no longer as this run read it."""
     grants: tuple[Grant, ...] = ()
@@ -66,7 +69,7 @@ class Decision:
 
 
 def decide(verdict: Verdict, arguments: Json, facts: Facts) -> Decision:
-    safety, reason = _class_of(verdict, arguments, facts)
+    safety, reason = _class_of(for_call(verdict, arguments), facts)
     if facts.undoing:
         return Decision("run", safety, reason, f"undo of {facts.undoing}")
     if facts.stale:
@@ -77,26 +80,30 @@ def decide(verdict: Verdict, arguments: Json, facts: Facts) -> Decision:
         if approval.state_changed:
             return _ask(f"What it would change is no longer as it was when it was approved. {reason}", facts)
         return Decision("run", "gated", reason, approval.by)
-    if facts.stale:
+    if facts.stale or facts.protected:
         return _ask(reason, facts)
     if safety != "gated" and not facts.asked:
         return Decision("run", safety, reason)
     if facts.unasked:
         return Decision("run", "gated", reason, "a rule")
-    covering = [grant for grant in facts.grants if conditions.hold(grant.where, arguments)]
+    covering = [grant for grant in facts.grants if _covers(grant, verdict, arguments)]
     if covering and not facts.changed:
         grant = min(covering, key=lambda each: each.counted)
         return Decision("run", "gated", reason, f"{grant.granted_by} ({grant.id})", grant)
     return _ask(reason, facts)
 
 
-def _class_of(verdict: Verdict, arguments: Json, facts: Facts) -> tuple[Safety, str]:
+def _covers(grant: Grant, verdict: Verdict, arguments: Json) -> bool:
+    return conditions.hold(grant.where, arguments) and not hides_sql(grant.where, verdict, arguments)
+
+
+def _class_of(verdict: Verdict, facts: Facts) -> tuple[Safety, str]:
+    if facts.protected:
+        return "gated", f"{facts.protected} Such a call always asks."
     if facts.schema_fault:
         return "gated", f"Its arguments cannot be checked, as its schema is broken: {facts.schema_fault}"
     if verdict.safety == "gated":
         return "gated", verdict.note
-    if given := [name for name in verdict.gated_arguments if arguments.get(name) not in (None, False, "")]:
-        return "gated", f"Given {', '.join(given)}, it writes as well as reads."
     if facts.harm:
         return "gated", facts.harm
     if facts.doubt:

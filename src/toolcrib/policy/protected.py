@@ -22,11 +22,12 @@ _KINDS = {
         \.(ssh|gnupg|aws|azure|kube|docker|netrc|npmrc|yarnrc(\.yml)?|pypirc|pgpass|git-credentials|[rs]hosts|forward)
         |\.config/(gcloud|gh|pip|uv)|pip\.(conf|ini)|authorized_keys2?|\.cargo/(config|credentials)(\.toml)?""",
     "the config of an MCP client or an editor": r"""
-        \.(vscode(-server|-insiders)?|idea|cursor|zed|claude|codex|gemini|codeium|windsurf|devin|opencode|continue|roo)
-        |\.(kiro|amazonq|copilot|devcontainer(\.json)?|claude\.json|g?vimrc|vim|exrc|nvim\.lua|emacs(\.d)?|dir-locals\.el)
+        \.(vscode(-server|-insiders)?|idea|cursor|zed|claude|codex|gemini|codeium|windsurf|devin|opencode|continue)
+        |\.devcontainer(\.json)?|\.(roo|kiro|amazonq|copilot)
+        |\.(claude\.json|g?vimrc|vim|exrc|nvim\.lua|emacs(\.d)?|dir-locals\.el)
         |\.?mcp(_config|_settings|-config)?\.json|cline_mcp_settings\.json|claude_desktop_config\.json|opencode\.jsonc?
         |toolcrib\.toml|[^/]+\.code-workspace|\.config/(nvim|emacs|goose|opencode|zed|devin)
-        |(\.config|application\ support|roaming)/(code(\ -\ insiders)?|vscodium|cursor|claude|windsurf|jetbrains|zed)""",
+        |(\.config|application\ support|roaming)/(code(\ -\ insiders)?|vscodium|cursor|claude|windsurf|jetbrains)""",
     "in a start-up folder": r"""
         \.config/(autostart|systemd)|\.local/share/(systemd|applications)|library/launch(agents|daemons)
         |start\ menu/programs/startup|xlstart|(site|user)customize\.py|\.ipython|\.pythonrc(\.py)?""",
@@ -35,7 +36,9 @@ _KINDS = {
         |[^/]+\.(exe|dll|bat|cmd|ps1|vbs|scr|msi|lnk|desktop|command|appimage)$""",
 }
 _PATTERNS = {kind: re.compile(rf"(?:^|/)(?:{names})(?:/|$)", re.VERBOSE) for kind, names in _KINDS.items()}
-_SYSTEM = re.compile(r"(/private)?/(etc|s?bin|lib(64)?|boot|proc|sys|var/spool|usr/(local/)?(s?bin|lib))(/|$)|\w:/windows/")
+_SYSTEM = re.compile(
+    r"(/private)?/(etc|s?bin|lib(64)?|boot|proc|sys|var/spool|usr/(local/)?(s?bin|lib))(/|$)|\w:/windows/"
+)
 _WORKTREE = re.compile(r".*/\.claude/worktrees/[^/]+(?=/)")
 
 _PATHS = vocabulary("""

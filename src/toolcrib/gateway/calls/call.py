@@ -14,6 +14,7 @@ from toolcrib.gateway.calls import dispatch, stale
 from toolcrib.gateway.calls.arguments import plain_copy
 from toolcrib.gateway.calls.requests import CallRequest, find_entry, invocation
 from toolcrib.gateway.calls.snapshots import StateReader
+from toolcrib.gateway.local.calls import objection_to_saved
 from toolcrib.gateway.payloads import CallPayload
 from toolcrib.gateway.runs.run import Paused, Run, canonical, diverged
 from toolcrib.gateway.sizes import cut, rough_size
@@ -24,7 +25,7 @@ from toolcrib.omissions import blocks_left_out, telling_headers
 from toolcrib.policy.decision import Approval, Decision, Facts
 from toolcrib.results import script_value, whole_reply
 from toolcrib.store.records import CallRecord
-from toolcrib.undo import Call, Preview, Snapshot
+from toolcrib.undo import Preview, Snapshot
 
 MAX_NESTING = 8
 KEPT_READ_CHARS = 32_000
@@ -91,6 +92,7 @@ class _Call:
                 entry.facts,
                 doubt=snapshot.doubt,
                 harm=snapshot.harm,
+                protected=objection_to_saved(entry, snapshot.saved),
                 stale=edit.thing if edit else None,
                 approval=self._approval(waiting, snapshot.preview, edit),
                 asked=waiting is not None,
@@ -175,7 +177,7 @@ class _Call:
         payload.raw = answer.result
         try:
             if snapshot.saved:
-                payload.saved = await snapshot.saved.confirmed(Call(self._arguments, reader), answer.result)
+                payload.saved = await snapshot.saved.confirmed(reader.call(self._arguments), answer.result)
         finally:
             run.update(call, "done")
         await self._commit_outcome()

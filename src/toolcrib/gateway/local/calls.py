@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from toolcrib.gateway.local.disk import LocalDisk
+from toolcrib.gateway.local.disk import Hold, LocalDisk
 from toolcrib.gateway.local.folders import Folders
 from toolcrib.gateway.local.protection import Protection, Reach
-from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.introspection import lexicon
 from toolcrib.introspection.words import vocabulary, words_of
 from toolcrib.listing import Json
@@ -19,6 +19,9 @@ from toolcrib.undo import Saved
 from toolcrib.undo.kinds.files import Files
 from toolcrib.undo.kinds.git import Git, SavedRepository
 
+if TYPE_CHECKING:
+    from toolcrib.gateway.upstreams.views import Entry
+
 MAX_MENTIONS = 50_000
 _MAX_BASES = 8
 _ON_TREES = lexicon.REMOVES | vocabulary("""
@@ -27,16 +30,16 @@ _ON_TREES = lexicon.REMOVES | vocabulary("""
 _SEARCHES = vocabulary("search grep find rg archive zip tar pack")
 
 
-def disk_for(entry: Entry) -> LocalDisk | None:
+def disk_for(entry: "Entry", hold: Hold) -> LocalDisk | None:
     """None unless the tool's server sees the files that we see."""
     inventory, folders = entry.section.inventory, entry.section.folders
     if folders is None or (inventory and inventory.startup and not inventory.startup.same_disk):
         return None
-    return LocalDisk(folders, _pack(entry), entry.link.config.environment)
+    return LocalDisk(folders, _pack(entry), entry.link.config.environment, hold)
 
 
-def objection(protection: Protection, entry: Entry, arguments: Json) -> str | None:
-    """Why this call must ask whatever the rules say. It is judged by what the tool does, not by what a rule calls it."""
+def objection(entry: "Entry", arguments: Json) -> str | None:
+    """Why this call must ask whatever the rules say, even one that calls the tool a read."""
     folders, inventory = entry.section.folders, entry.section.inventory
     if folders is None or inventory is None:
         return None
@@ -50,25 +53,29 @@ def objection(protection: Protection, entry: Entry, arguments: Json) -> str | No
         return f"Its arguments hold more than the {MAX_MENTIONS:,} texts that are checked for protected paths."
     if pack and pack.proved:  # We know which of its arguments are content.
         named = [each for each in named if each.role != "other"]
-    call = _Call(protection, folders, pack, named)
+    call = _Call(entry.section.protection, folders, pack, named)
     words = words_of(entry.tool.method)
     if not writes or isinstance(recipe, Git):
-        by_content = not _SEARCHES.isdisjoint(words) and ("grep" in words or "content" in entry.tool.description.lower())
+        by_content = not _SEARCHES.isdisjoint(words) and (
+            "grep" in words or "content" in entry.tool.description.lower()
+        )
         return next(call.reads(beneath=by_content or isinstance(recipe, Git)), None)
     shallow = isinstance(recipe, Files) and recipe.shallow
     declared = recipe.named(arguments) if isinstance(recipe, Files) else []
     return next(call.writes(declared, shallow=shallow, on_trees=not _ON_TREES.isdisjoint(words)), None)
 
 
-def objection_to_saved(protection: Protection, entry: Entry, saved: Saved | None) -> str | None:
+def objection_to_saved(entry: "Entry", saved: Saved | None) -> str | None:
     """The same for the files that a recipe found the call to change, such as those of a switch of branch."""
     state, folders = saved and saved.state, entry.section.folders
     if folders is None or not isinstance(state, SavedRepository):
         return None
-    return next(filter(None, (protection.of_write(path, folders, Reach(True)) for path in state.rewrites)), None)
+    return next(
+        filter(None, (entry.section.protection.of_write(path, folders, Reach(True)) for path in state.rewrites)), None
+    )
 
 
-def _pack(entry: Entry) -> Pack | None:
+def _pack(entry: "Entry") -> Pack | None:
     inventory = entry.section.inventory
     return inventory.packs.get(entry.tool.method) if inventory else None
 

@@ -7,7 +7,7 @@ import os
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from toolcrib.environment import Environment
@@ -21,12 +21,16 @@ MAX_BYTES = 20 * 1024 * 1024
 MAX_ENTRIES = 10_000
 _GIT_SECONDS = 60
 
+Hold = Callable[[Sequence[str]], Awaitable[None]]
+"""Keeps other calls from these paths, and from all above and beneath them, until this call has ended."""
+
 
 @dataclass(frozen=True, slots=True)
 class LocalDisk:
     folders: Folders
     pack: Pack | None
     environment: Environment
+    hold: Hold
 
     def places(self, spelt: str) -> list[str]:
         if "\0" in spelt or not _is_text(spelt):
@@ -45,6 +49,7 @@ class LocalDisk:
         return path
 
     async def look(self, paths: Sequence[str]) -> list[Node]:
+        await self.hold(paths)
         try:
             return await asyncio.to_thread(_look, paths)
         except OSError as error:
@@ -57,6 +62,7 @@ class LocalDisk:
             raise NotUndoable(f"{error.filename2 or error.filename} cannot be put back: {error.strerror}") from None
 
     async def git(self, folder: str, *words: str, given: str = "", may_fail: bool = False) -> str:
+        await self.hold([folder])
         inherited = {name: value for name, value in self.environment.variables.items() if not name.startswith("GIT_")}
         # `config` must show the real setting; any other command might run it.
         quiet = () if words[0] == "config" else ("-c", "core.fsmonitor=false")

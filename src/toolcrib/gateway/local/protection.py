@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from toolcrib.config import local
-from toolcrib.config.dialects import DIALECTS
+from toolcrib.config.dialects import CLIENTS
 from toolcrib.config.model import Config, ConnectorConfig
 from toolcrib.config.places import user_files
 from toolcrib.gateway.local import own_files
@@ -65,6 +65,7 @@ class Protection:
 
     def __init__(self, config: Config, home: Home, launched: Sequence[ConnectorConfig]) -> None:
         self.config, self._home, self._launched = config, home, launched
+        self._compiled: dict[tuple[str, ...], _Globs] = {}
 
     def of_write(self, path: str, folders: Folders, reach: Reach, globs: Sequence[str] = ()) -> str | None:
         """Why a write to this absolute path must ask, as a sentence. `globs` are those of the server's pack."""
@@ -161,19 +162,15 @@ class Protection:
 
     @cached_property
     def _elsewhere(self) -> _Paths:
-        """Where well-known files really are. Their names no longer tell, once they are linked or moved by a variable."""
+        """Where well-known files really are, as a link or a variable can give them other names."""
         environment = self.config.environment
-        clients = (file for client in DIALECTS for file in user_files(client, environment))
+        clients = (file for client in CLIENTS.values() for file in user_files(client, environment))
         return _Paths([*clients, *(environment.user_home / name for name in _OFTEN_LINKED)])
 
     @cached_property
     def _search_path(self) -> set[str]:
         folders = self.config.environment.variables.get("PATH", "").split(os.pathsep)
         return {comparable(os.path.realpath(folder)) for folder in folders if os.path.isabs(folder)}
-
-    @cached_property
-    def _compiled(self) -> dict[tuple[str, ...], "_Globs"]:
-        return {}
 
     def _globs(self, more: tuple[str, ...]) -> "_Globs":
         if more not in self._compiled:

@@ -9,10 +9,12 @@ from toolcrib.catalog.model import Snippet
 from toolcrib.catalog.names import assign_names
 from toolcrib.config.model import Config, ConnectorConfig, Profile
 from toolcrib.errors import ConfigError
+from toolcrib.gateway.local.protection import Protection
 from toolcrib.gateway.upstreams.inventory import matches
 from toolcrib.gateway.upstreams.links import Factory, Link, Surroundings
 from toolcrib.gateway.upstreams.rules import ordered
 from toolcrib.gateway.upstreams.views import Section, View
+from toolcrib.home import Home
 from toolcrib.store import listings
 from toolcrib.tasks import Tasks
 
@@ -29,12 +31,14 @@ class Member:
 
 
 class Fleet:
-    def __init__(self, profile: str | None) -> None:
+    def __init__(self, profile: str | None, home: Home) -> None:
         self.links: dict[str, Link] = {}
         self.listeners: list[Callable[[], None]] = []
         """Called whenever the views may have changed."""
         self._profile = profile
+        self._home = home
         self._config = Config()
+        self._protection = Protection(self._config, home, ())
         self._namespaces: Mapping[str, str] = {}
         self._snippets: Sequence[Snippet] = ()
         self._views: dict[str | None, View] = {}
@@ -60,6 +64,9 @@ class Fleet:
             if links.get(name) is not old:
                 self._retiring.start(old.close(patience=config.limits.call_seconds))
         self._config, self.links = config, links
+        self._protection = Protection(config, self._home, [link.config for link in links.values()])
+        for section in self._sections.values():
+            section.protection = self._protection
         self._sections = {key: each for key, each in self._sections.items() if links.get(key[1]) is each.link}
         self.changed()
 
@@ -83,7 +90,8 @@ class Fleet:
                 if _admits(callers, name):
                     section = self._sections.get((profile, name))
                     if section is None or section.inventory is not link.inventory or section.rules != rules:
-                        section = self._sections[profile, name] = Section(link, self._namespaces[name], rules)
+                        section = Section(link, self._namespaces[name], rules, self._protection)
+                        self._sections[profile, name] = section
                     sections.append(section)
             self._views[profile] = View(sections, self._snippets)
         return self._views[profile]

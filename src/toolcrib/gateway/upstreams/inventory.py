@@ -55,7 +55,7 @@ class Inventory:
         if not local.is_started(config):
             return None
         words = (config.command or "", *config.args)
-        return Startup(words, tuple(config.env.items()), False)
+        return Startup(words, tuple(config.env.items()), local.shares_our_disk(config))
 
     @cached_property
     def packs(self) -> dict[str, Pack]:

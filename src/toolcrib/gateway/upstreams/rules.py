@@ -65,7 +65,8 @@ def apply_rules(inventory: Inventory, namespace: str, rules: Sequence[Rule]) -> 
 
 
 def _restorable(verdict: Verdict) -> bool:
-    return verdict.undo is not None and verdict.undo.can_undo
+    recipes = (verdict.undo, *(case.verdict.undo for case in verdict.cases))
+    return any(recipe is not None and recipe.can_undo for recipe in recipes)
 
 
 def _rule_on(tool: Tool, rule: Rule, inventory: Inventory) -> tuple[Tool, Policy]:

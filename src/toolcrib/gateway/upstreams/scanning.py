@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from toolcrib.catalog.names import identifier
@@ -59,9 +60,24 @@ def _connector(section: Section, broken: dict[str, str]) -> Json:
     problems += [
         {"name": name, "reason": f"its schema is broken, so it is gated: {why}"} for name, why in broken.items()
     ]
-    optional = {"error": link.error and link.error.message, "problems": problems, "changes": changes_of(link)}
+    optional = {
+        "error": link.error and link.error.message,
+        "problems": problems,
+        "changes": changes_of(link),
+        "packs": _packs(section),
+    }
     kept = {key: value for key, value in optional.items() if value}
     return {"name": link.name, "status": link.status, "toolCount": len(section.members), **kept}
+
+
+def _packs(section: Section) -> list[Json]:
+    counts = Counter(tool.verdict.pack for tool in section.members.values())
+    packs = {pack.name: pack for pack in section.inventory.packs.values()} if section.inventory else {}
+    return [
+        {"name": name, "proved": bool(pack.proved), "provedAgainst": pack.proved, "toolCount": counts[name]}
+        for name, pack in packs.items()
+        if counts[name]
+    ]
 
 
 def _tool(entry: Entry, verdict: Verdict) -> Json:
@@ -70,6 +86,8 @@ def _tool(entry: Entry, verdict: Verdict) -> Json:
         "reader": verdict.reader if verdict.safety == "undoable" else None,
         "reviewerRole": entry.policy.role if verdict.safety != "read" else None,
         "gatedArguments": list(verdict.gated_arguments),
+        "byArgument": verdict.by_argument,
+        "pack": verdict.pack,
         "approval": "never" if entry.policy.unasked else None,
         "changed": entry.policy.changed,
     }

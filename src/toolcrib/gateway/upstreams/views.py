@@ -3,17 +3,24 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from toolcrib.catalog import Catalog
 from toolcrib.catalog.model import Service, Snippet, Tool
+from toolcrib.config import local
 from toolcrib.config.model import Rule
 from toolcrib.gateway.calls.arguments import Checker
+from toolcrib.gateway.local.calls import objection
+from toolcrib.gateway.local.folders import Folders
+from toolcrib.gateway.local.protection import Protection
 from toolcrib.gateway.upstreams.inventory import Inventory, matches
 from toolcrib.gateway.upstreams.links import Link
 from toolcrib.gateway.upstreams.rules import Policy, apply_rules
 from toolcrib.listing import Identity, Json, ToolSpec
 from toolcrib.policy import definition_digest
+from toolcrib.policy.by_argument import for_call
 from toolcrib.policy.decision import Decision, Facts, decide
+from toolcrib.undo import Recipe
 
 
 @dataclass(eq=False)
@@ -42,14 +49,22 @@ class Entry:
         return Facts(self.policy.unasked, self.policy.changed, self.checker.fault)
 
     def decide(self, arguments: Json, facts: Facts | None = None) -> Decision:
-        return decide(self.tool.verdict, arguments, facts or self.facts)
+        """It looks at the paths that the call names, and sends nothing."""
+        facts = facts or self.facts
+        if not facts.protected and (protected := objection(self, arguments)):
+            facts = replace(facts, protected=protected)
+        return decide(self.tool.verdict, arguments, facts)
+
+    def recipe(self, arguments: Json) -> Recipe[Any] | None:
+        """How this call is previewed and undone."""
+        return for_call(self.tool.verdict, arguments).undo
 
     @cached_property
     def in_force(self) -> Tool:
         """The tool with the class that the gate gives a call with no arguments, which is what people are shown."""
-        decision, verdict = self.decide({}), self.tool.verdict
         if not self.checker.fault:
             return self.tool
+        decision, verdict = self.decide({}), self.tool.verdict
         verdict = replace(verdict, safety=decision.safety, note=decision.reason, reader=None, unreadable=True)
         return replace(self.tool, verdict=verdict)
 
@@ -69,8 +84,9 @@ class Entry:
 class Section:
     """One connector's part of a view. It outlives the view while its inventory and rules stay the same."""
 
-    def __init__(self, link: Link, namespace: str, rules: Sequence[Rule]) -> None:
+    def __init__(self, link: Link, namespace: str, rules: Sequence[Rule], protection: Protection) -> None:
         self.link = link
+        self.protection = protection
         self.namespace = namespace
         self.rules = rules
         self.inventory = link.inventory
@@ -84,6 +100,11 @@ class Section:
             for name, (tool, policy) in ruled.items():
                 ruled[name] = replace(tool, spec=self._with_identities(tool.spec)), policy
         return ruled
+
+    @cached_property
+    def folders(self) -> Folders | None:
+        """None for a server on another machine."""
+        return Folders.of(self.link.config) if local.may_be_local(self.link.config) else None
 
     @cached_property
     def members(self) -> dict[str, Tool]:

@@ -61,7 +61,7 @@ def _is_listable(definition: Json) -> bool:
 def _annotations(tool: Tool) -> Json:
     """A client may skip its own prompt for a read, so that hint follows the class in force."""
     hints = {key: value for key, value in tool.spec.annotations.items() if value is not None}
-    if tool.safety == "read" and not tool.verdict.gated_arguments:
+    if tool.verdict.always_reads:
         return {"readOnlyHint": True, **hints}
     return {**hints, "readOnlyHint": False}
 

@@ -91,7 +91,7 @@ class Git(Recipe[SavedRepository]):
         return state.objection
 
     async def confirm(self, call: Call, state: SavedRepository, result: Json) -> SavedRepository:
-        return replace(state, after=await self._values(call.local_disk, state), rewrites=())
+        return replace(state, after=await self._values(call.local_disk, state))
 
     def changes(self, arguments: Json, state: SavedRepository) -> list[Change]:
         if state.diff is not None:
@@ -120,7 +120,9 @@ class Git(Recipe[SavedRepository]):
         if self.git == "commit":
             conflicts += await _commit_conflicts(disk, state, head, now.get(state.ref, ""))
         restored = {key: value for key in {*now, *keys} if (value := (state.before if key in keys else now).get(key))}
-        overwrites = SavedRepository(state.root, state.ref, now, restored, tip, subject=state.subject)
+        overwrites = SavedRepository(
+            state.root, state.ref, now, restored, tip, None, state.rewrites, subject=state.subject
+        )
         return Reversal((), tuple(conflicts), tuple(_changes(now, state.before, keys)), overwrites)
 
     async def put_back(self, call: Call, state: SavedRepository) -> None:
