@@ -85,7 +85,7 @@ class _Call:
 
     async def write(self, waiting: CallRecord | None = None) -> Answer:
         run, entry, request = self._run, self._entry, self._request
-        with contextlib.closing(StateReader(run, entry, self._timeout)) as reader:
+        with contextlib.closing(StateReader(run, entry, self._timeout, holds=not request.undoing)) as reader:
             snapshot = await reader.snapshot(self._arguments)
             edit = None if request.undoing else await stale.edit_under(run, entry, self._arguments, reader)
             facts = replace(

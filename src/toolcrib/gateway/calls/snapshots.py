@@ -29,7 +29,9 @@ class StateReader:
     earlier state.
     """
 
-    def __init__(self, run: Run, entry: Entry, timeout: Timeout) -> None:
+    def __init__(self, run: Run, entry: Entry, timeout: Timeout, *, holds: bool = True) -> None:
+        """A step of an undo takes no hold, since the undo has it already."""
+        self._holds = holds
         self._run = run
         self._entry = entry
         self._timeout = timeout
@@ -76,6 +78,8 @@ class StateReader:
             await self._hold(list(dict.fromkeys(paths)), in_the_way)
 
     async def _hold(self, things: list[str], in_the_way: Callable[[], list[str]]) -> None:
+        if not self._holds:
+            return
         locks = self._run.hub.entity_locks
         # Bounded, since a Python tool may write to the very thing that its own call holds.
         with contextlib.suppress(TimeoutError):
