@@ -178,9 +178,11 @@ def test_a_server_is_found_added_and_called_and_the_registry_is_then_left_alone(
     npm.publish(node_package())
     shown = cli("index", "search", "minutes", "--index", stand_in.url).stdout
     assert "Unreviewed" in shown and f"toolcrib add io.acme/acme-notes --index {stand_in.url}/v0.1/servers" in shown
-    stand_in.failures = {2: 503}
+    refused = cli_json("add", "io.acme/acme-notes", "--index", stand_in.url, status=2)["error"]
+    assert refused["plan"]["limitations"][0].startswith("Unreviewed")
+    stand_in.failures = {3: 503}
     plan = cli("add", "io.acme/acme-notes", "--index", stand_in.url, "--name", "notes", "--yes").stdout
     assert "Unreviewed" in plan and "Using the copy of" in plan
     assert cli_json("call", "notes.getSettings")["status"] == "completed"
     cli("index", "search", "notes")
-    assert len(stand_in.queries) == 2
+    assert len(stand_in.queries) == 3

@@ -30,7 +30,7 @@ def agree(plan: Plan, more: dict[str, str], *, yes: bool, as_json: bool) -> Plan
     """Show the whole plan, get a yes, and ask for the settings that it still needs."""
     preview = plan.preview()
     show = tell if as_json else say
-    show(printable(f"{plan.entry.title}: {plan.entry.description}"), bold=True)
+    show(printable(f"{preview['title']}: {preview['description']}"), bold=True)
     for label, text in [*_plan_rows(plan, preview), *more.items()]:
         show(f"  {label:<10} {printable(text)}")
     if not yes:
@@ -65,11 +65,11 @@ def _plan_rows(plan: Plan, preview: Json) -> list[tuple[str, str]]:
         if entry.kind == "git":
             rows.append(("Commit", entry.install_source))
         else:
-            rows += [("Integrity", pin) for pin in entry.pins or ["not pinned: the registry is trusted for it"]]
+            rows += [("Integrity", pin) for pin in preview["pins"] or ["not pinned: the registry is trusted for it"]]
         rows += [("Folder", preview["folder"]), ("Runs", " ".join([starts["command"], *_quoted(starts)]))]
         rows += [("Env", f"{name}={value}") for name, value in starts.get("env", {}).items()]
     rows += [("Setting", _setting_row(setting)) for setting in preview["settings"]]
-    return rows + [("Note", text) for text in entry.limitations]
+    return rows + [("Note", text) for text in preview["limitations"]]
 
 
 def _quoted(starts: Json) -> list[str]:

@@ -1,6 +1,5 @@
 """What adding a package will do, worked out before anything is fetched."""
 
-import os
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Self
 from toolcrib.config import expand
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.config.references import Reference
+from toolcrib.environment import Environment
 from toolcrib.errors import InputError
 from toolcrib.home import Home, write_atomically
 from toolcrib.index.entry import Entry
@@ -35,10 +35,18 @@ class Plan:
     values: Mapping[str, str]
 
     @classmethod
-    def of(cls, entry: Entry, home: Home, given: Mapping[str, str], connector: str | None = None) -> Self:
+    def of(
+        cls,
+        entry: Entry,
+        home: Home,
+        given: Mapping[str, str],
+        connector: str | None = None,
+        environment: Environment | None = None,
+    ) -> Self:
+        variables = (environment or Environment.current()).variables
         # A new folder each time: a virtual environment cannot be moved into place, and a running server keeps its own.
         folder = packages_folder(home) / f"{entry.id}-{secrets.token_hex(4)}"
-        return cls(entry, connector or entry.id, home, folder, known_values(entry, given, os.environ))
+        return cls(entry, connector or entry.id, home, folder, known_values(entry, given, variables))
 
     @property
     def missing(self) -> list[Setting]:
@@ -69,8 +77,12 @@ class Plan:
         ]
         return {
             "connector": self.connector,
+            "title": self.entry.title,
+            "description": self.entry.description,
             "installSource": self.entry.install_source,
             "source": self.entry.source,
+            "pins": self.entry.pins,
+            "limitations": self.entry.limitations,
             "folder": str(self.folder),
             "starts": self._table([program], shown),
             "settings": settings,
