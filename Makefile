@@ -4,6 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/python -m pytest -n auto --dist worksteal
+# Installing builds the Python sandbox's image from these.
+SANDBOX := src/toolcrib/sandbox/python
+IMAGE_SOURCES := $(SANDBOX)/image.py $(wildcard $(addprefix $(SANDBOX)/guest/,*.wit *.py */*.py))
 
 .PHONY: demo test test-all lint bench
 
@@ -32,11 +35,11 @@ $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "toolcrib needs Python 3.11 or later. Name one with: make PYTHON=/path/to/python")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml | $(VENV)/pyvenv.cfg
+$(VENV)/.installed: pyproject.toml $(IMAGE_SOURCES) | $(VENV)/pyvenv.cfg
 	$(PIP) -c .ci/constraints.txt -e .
 	@touch $@
 
-$(VENV)/.installed-%: pyproject.toml | $(VENV)/pyvenv.cfg
+$(VENV)/.installed-%: pyproject.toml $(IMAGE_SOURCES) | $(VENV)/pyvenv.cfg
 	$(PIP) -c .ci/constraints.txt -e '.[$*]'
 	@touch $@
 

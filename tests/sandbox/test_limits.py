@@ -19,6 +19,8 @@ pytestmark = pytest.mark.anyio
         ("timeout", ("while True: pass", "while (true) {}")),
         ("timeout", ("await files.read()\nwhile True: pass", "await files.read(); for (;;) await 0")),
         ("timeout", ("sum(range(10**12))", "Array.prototype.indexOf.call({length: 2 ** 50}, 1)")),
+        ("timeout", ("re.match('(a+)+$', 'a' * 60 + 'b')", "/(a+)+$/.test('a'.repeat(60) + 'b')")),
+        ("limit_exceeded", ("json.loads('[' * 10**6)", "JSON.parse('['.repeat(1e6))")),
         (
             "memory_limit",
             ("x = []\nwhile True: x.append([0] * 99999)", "x = []; for (;;) x.push(new ArrayBuffer(1e6))"),
@@ -64,20 +66,19 @@ async def test_a_killed_worker_fails_its_script_clearly_and_is_replaced(language
     assert all(map(_has_ended, set(psutil.Process().children()) - others))
 
 
-async def test_spare_python_workers_leave(monkeypatch):
-    monkeypatch.setattr("toolcrib.sandbox.python.pool._IDLE_SECONDS", 0.05)
+async def test_time_in_which_a_script_does_not_compute_is_free(language, either):
     others = set(psutil.Process().children())
-    sandbox = create_sandbox("python")
-    program = await prepare(sandbox, "await files.read()")
-    sessions = [program.session(seed=1) for _ in range(4)]
-    for session in sessions:
-        await session.start(EPOCH)
-    for session in sessions:
-        await session.close()
-    async with asyncio.timeout(20):
-        while sum(not _has_ended(child) for child in set(psutil.Process().children()) - others) > 2:
-            await asyncio.sleep(0.05)  # One worker stays, with the guardian.
-    assert (await run(sandbox, "1")).result == 1
+    sandbox = create_sandbox(language)
+    code = either("sum(i for i in range(500_000))", "let n = 0; for (let i = 0; i < 500000; i++) n += i; n")
+    session = (await prepare(sandbox, f"await files.read()\n{code}", seconds=1)).session(seed=1)
+    await session.start(EPOCH)
+    [worker] = set(psutil.Process().children()) - others
+    step = asyncio.create_task(session.deliver([Reply(0)], EPOCH))
+    await asyncio.sleep(0.01)
+    worker.suspend()
+    await asyncio.sleep(1.1)
+    worker.resume()
+    assert (await step).value == sum(range(500_000))
     await sandbox.close()
 
 

@@ -46,8 +46,8 @@ def calls_first(waiting):
     return [request for request in waiting if request.name != SLEEP] or [min(waiting, key=lambda sleep: sleep.args)]
 
 
-async def prepare(sandbox, code, bindings=None, seconds=20, memory_mb=256):
-    return await sandbox.prepare(code, BINDINGS | (bindings or {}), seconds=seconds, memory_mb=memory_mb)
+async def prepare(sandbox, code, bindings=None, seconds=20, memory_mb=256, **options):
+    return await sandbox.prepare(code, BINDINGS | (bindings or {}), seconds=seconds, memory_mb=memory_mb, **options)
 
 
 async def run(sandbox, code, *, seed=1, inputs=None, now=EPOCH, answer=answer, pick=calls_first, **options):

@@ -74,7 +74,7 @@ async def test_a_gap_is_refused_beforehand_with_what_to_write(sandboxes, languag
     ("language", "code", "message"),
     [
         ("python", "from zoneinfo import ZoneInfo\nZoneInfo('Mars/Olympus')", "No time zone"),
-        ("python", "from zoneinfo import ZoneInfo\nZoneInfo('../UTC')", "No time zone"),
+        ("python", "from zoneinfo import ZoneInfo\nZoneInfo('../UTC')", "must refer to subdirectories"),
         ("javascript", "new Date().toLocaleString('en', {timeZone: 'Mars/Olympus'})", "Unknown time zone"),
         ("javascript", "const locale = 'de'; (1).toLocaleString(locale)", "no locale de"),
         ("javascript", "const options = {notation: 'compact'}; (1).toLocaleString('en', options)", "notation"),

@@ -10,8 +10,8 @@ __all__ = ["GAPS", "create_sandbox", "installed_languages"]
 
 GAPS: dict[Language, str] = {
     "python": (
-        "A Python subset with asyncio, json, re, datetime, math, collections and the like; no files, network or"
-        " third-party packages. A failed call raises ToolError (e.code, str(e))."
+        "Python 3.14 with its standard library; no files, network or other packages."
+        " A failed call raises ToolError (e.code, str(e))."
     ),
     "javascript": (
         "Modern JavaScript, TypeScript annotations allowed; no import, fetch or Node APIs."

@@ -54,6 +54,8 @@ class Reply:
     value: Any = None
     error: Json | None = None
     """`{"code", "message", ...}`, raised in the script where it awaits the request."""
+    stand_in: int | None = None
+    """In a look-ahead, the number of a result that is not known. The script gets a stand-in: see `stand_ins`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,17 @@ class Waiting:
 class Finished:
     value: Any
     """Plain JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    look_ahead: bool = False
+    """Replies may be stand-ins. The requests up to the first of them are those of an ordinary session."""
+    monty: bool = False
+    """For a run that recorded no engine, whose Python was begun on Monty and must be replayed in its orders."""
+
+
+ORDINARY = Mode()
 
 
 class Session(Protocol):
@@ -96,7 +109,19 @@ class Program(Protocol):
 
 
 class Sandbox(Protocol):
-    async def prepare(self, code: str, bindings: Bindings, *, seconds: float, memory_mb: int) -> Program:
+    @property
+    def engine(self) -> str:
+        """What a run records, so that a later release knows how to replay it."""
+
+    def compile(self) -> None:
+        """Compile the engine for this machine ahead of time, unless that is done. This blocks."""
+
+    async def ready(self) -> None:
+        """Start the worker and wait for it, which on a machine's first use includes compiling the engine."""
+
+    async def prepare(
+        self, code: str, bindings: Bindings, *, seconds: float, memory_mb: int, mode: Mode = ORDINARY
+    ) -> Program:
         """Check a script without running it. Raises `ScriptError`."""
 
     async def close(self) -> None: ...

@@ -1,17 +1,14 @@
-"""Checking a script once, however often it is sent, and off the event loop when it is long."""
+"""Checking a script once, however often it is sent."""
 
-import asyncio
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from toolcrib.sandbox.base import Bindings
-from toolcrib.sandbox.limits import exceeded
+from toolcrib.sandbox.base import Bindings, Mode
 from toolcrib.sandbox.source import clean
 
 T = TypeVar("T")
 
-_INLINE_CODE = 2_000
 _CACHED_CODE = 50_000
 _CACHED_SCRIPTS = 128
 
@@ -30,30 +27,22 @@ class Namespaces:
 
 
 class Checker(Generic[T]):
-    def __init__(self, check: Callable[[str, Namespaces], T]) -> None:
+    def __init__(self, check: Callable[[str, Namespaces, Mode], Awaitable[T]]) -> None:
         self._check = check
-        self._recent: OrderedDict[str, tuple[T, dict[tuple[str, str | None], bool]]] = OrderedDict()
+        self._recent: OrderedDict[tuple[str, Mode], tuple[T, dict[tuple[str, str | None], bool]]] = OrderedDict()
 
-    async def check(self, code: str, bindings: Bindings) -> T:
-        if code in self._recent:
-            script, answers = self._recent[code]
+    async def check(self, code: str, bindings: Bindings, mode: Mode) -> T:
+        key = code, mode
+        if key in self._recent:
+            script, answers = self._recent[key]
             current = Namespaces(bindings)
             if all(current.has(*question) == answer for question, answer in answers.items()):
-                self._recent.move_to_end(code)
+                self._recent.move_to_end(key)
                 return script
         namespaces = Namespaces(bindings)
-        if len(code) <= _INLINE_CODE:
-            script = self._run(code, namespaces)
-        else:
-            script = await asyncio.to_thread(self._run, code, namespaces)
+        script = await self._check(clean(code), namespaces, mode)
         if len(code) <= _CACHED_CODE:
-            self._recent[code] = script, namespaces.answers
+            self._recent[key] = script, namespaces.answers
             if len(self._recent) > _CACHED_SCRIPTS:
                 self._recent.popitem(last=False)
         return script
-
-    def _run(self, code: str, namespaces: Namespaces) -> T:
-        try:
-            return self._check(clean(code), namespaces)
-        except (RecursionError, MemoryError):
-            raise exceeded("The script is nested too deeply. Break long expressions into several statements.") from None

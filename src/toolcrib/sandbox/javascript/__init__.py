@@ -1,42 +1,50 @@
 """JavaScript with TypeScript annotations, run by QuickJS under WebAssembly in a worker process."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+import asyncio
+import json
 
-from toolcrib.sandbox.base import Bindings, Program, Session, StaticCall
-from toolcrib.sandbox.checking import Checker
+from toolcrib.listing import Json
+from toolcrib.sandbox.base import ORDINARY, Bindings, Mode, Program
+from toolcrib.sandbox.checking import Checker, Namespaces
+from toolcrib.sandbox.javascript import locales
 from toolcrib.sandbox.javascript.compiler import compile_script
-from toolcrib.sandbox.javascript.link import Link
-from toolcrib.sandbox.javascript.session import JavaScriptSession
-from toolcrib.sandbox.limits import Limits
+from toolcrib.sandbox.limits import Limits, too_deeply_nested
+from toolcrib.sandbox.link import Launch, folder_of
+from toolcrib.sandbox.session import Script, WorkerProgram, WorkerSandbox
+
+_LAUNCH = Launch("javascript", "quickjs", lambda: folder_of("quickjs_rs") / "_guest.wasm")
+_INLINE_CODE = 2_000
 
 
-@dataclass(frozen=True, slots=True)
-class _Program:
-    link: Callable[[], Link]
-    limits: Limits
-    code: str
-    calls: Sequence[StaticCall]
+class JavaScriptSandbox(WorkerSandbox):
+    engine = "quickjs"
 
-    def session(self, *, seed: int, inputs: Any = None) -> Session:
-        return JavaScriptSession(self.link, self.code, self.limits, seed, inputs)
-
-
-class JavaScriptSandbox:
     def __init__(self) -> None:
-        self._checker = Checker(compile_script)
-        self._link: Link | None = None
+        super().__init__(_LAUNCH, _encode)
+        self._checker = Checker(_check)
 
-    async def prepare(self, code: str, bindings: Bindings, *, seconds: float, memory_mb: int) -> Program:
-        return _Program(self._connect, Limits(seconds, memory_mb), *await self._checker.check(code, bindings))
+    async def prepare(
+        self, code: str, bindings: Bindings, *, seconds: float, memory_mb: int, mode: Mode = ORDINARY
+    ) -> Program:
+        return WorkerProgram(self, await self._checker.check(code, bindings, mode), Limits(seconds, memory_mb))
 
-    async def close(self) -> None:
-        link, self._link = self._link, None
-        if link is not None:
-            await link.close()
 
-    def _connect(self) -> Link:
-        if self._link is None or not self._link.alive:
-            self._link = Link()
-        return self._link
+async def _check(code: str, namespaces: Namespaces, mode: Mode) -> Script:
+    if len(code) <= _INLINE_CODE and "timeZone" not in code:
+        return _compile(code, namespaces, mode)
+    return await asyncio.to_thread(_compile, code, namespaces, mode)
+
+
+def _compile(source: str, namespaces: Namespaces, mode: Mode) -> Script:
+    try:
+        code, calls = compile_script(source, namespaces, mode.look_ahead)
+    except (RecursionError, MemoryError):
+        raise too_deeply_nested() from None
+    return Script({"code": code, "zones": locales.zones_named(code) if "timeZone" in code else {}}, calls)
+
+
+def _encode(message: Json) -> bytes:
+    try:
+        return json.dumps(message, separators=(",", ":"), allow_nan=False).encode()
+    except ValueError:
+        return _encode(json.loads(json.dumps(message), parse_constant=lambda _: None))

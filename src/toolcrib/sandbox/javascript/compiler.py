@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from toolcrib.sandbox.base import ScriptError, StaticCall
 from toolcrib.sandbox.checking import Namespaces
-from toolcrib.sandbox.javascript import awaiting, locales, typescript
+from toolcrib.sandbox.javascript import awaiting, locales, look_ahead, typescript
 from toolcrib.sandbox.javascript.names import GLOBALS, INSTEAD, declared_by
 from toolcrib.sandbox.javascript.positions import LineMarks
 from toolcrib.sandbox.javascript.syntax import Edits, line_of, literal, parse, part, parts, text_of, walk
@@ -23,9 +23,9 @@ _UNSUPPORTED = {
 _HANDLERS = frozenset({"catch", "allSettled", "any"})
 
 
-def compile_script(code: str, namespaces: Namespaces) -> tuple[str, tuple[StaticCall, ...]]:
+def compile_script(code: str, namespaces: Namespaces, looks_ahead: bool) -> tuple[str, tuple[StaticCall, ...]]:
     compiler = _Compiler(code, namespaces)
-    return compiler.compile(), tuple(compiler.calls)
+    return compiler.compile(looks_ahead), tuple(compiler.calls)
 
 
 class _Compiler:
@@ -51,11 +51,13 @@ class _Compiler:
             elif node.type in ("identifier", "shorthand_property_identifier") and node not in self._resolved:
                 self._uses[text_of(node)].append(node)
 
-    def compile(self) -> str:
+    def compile(self, looks_ahead: bool) -> str:
         self._return_last(self._root)
         for node in self._nodes:
             typescript.erase(node, self._edits)
             self._marks.statement(node)
+            if looks_ahead:
+                look_ahead.guard(node, self._edits)
             match node.type:
                 case "member_expression":
                     locales.check(node)

@@ -1,8 +1,8 @@
 // One run, as a state machine. The worker calls `step` with a message, runs the pending jobs, and calls it for a report.
 
-const hostPrint = globalThis.$print;
+const { $print: hostPrint, $end: hostEnd } = globalThis;
 // Collection is not part of a run's record, so nothing may depend on it.
-for (const name of ["$print", "WeakRef", "FinalizationRegistry"]) delete globalThis[name];
+for (const name of ["$print", "$end", "WeakRef", "FinalizationRegistry"]) delete globalThis[name];
 
 const EAGER_PRINTS = 200; // Later ones go to the host in batches, since each crossing is slow.
 
@@ -23,21 +23,22 @@ class ToolError extends Error {
 }
 
 function lineOf(error) {
-  const found = /<input>:(\d+)/.exec(error?.stack);
+  const found = unguarded(() => /<input>:(\d+)/.exec(error?.stack));
   return found ? Number(found[1]) : undefined;
 }
 
-/** Ends the run. The script may catch what is thrown, but makes no further call. */
+/** Ends the run. The script may catch what is thrown, but the host has stopped listening. */
 function abort(kind, detail, line = lineOf(new Error())) {
   failure ??= { kind, detail, line };
   flush();
+  hostEnd(stringify({ failure }));
   throw new Error("The run has ended.");
 }
 
 function fail(error) {
   const line = lineOf(error) ?? (thrown?.value === error ? thrown?.line : undefined);
   if (failedCalls.has(error)) failure ??= { kind: "reply", ...failedCalls.get(error) };
-  else if (error instanceof TooDeep) failure ??= tooDeep(line);
+  else if (error instanceof TooDeep) failure ??= { kind: "depth", line };
   else if (isOutOfMemory(error)) failure ??= { kind: "memory", line };
   else failure ??= { kind: "script_error", detail: show(error, () => "[Promise]"), line };
 }
@@ -48,10 +49,6 @@ function isOutOfMemory(error) {
   return error instanceof InternalError && /out of memory|string too long/.test(error.message);
 }
 
-function tooDeep(line) {
-  return { kind: "limit_exceeded", detail: `A value is nested more than ${limits.depth} levels deep. Flatten it.`, line };
-}
-
 const notAwaited = () => abort("await");
 
 function request(name, args, line, resolve, reject) {
@@ -59,7 +56,7 @@ function request(name, args, line, resolve, reject) {
   if (count >= limits.requests) abort("requests", undefined, line);
   args = [...args];
   while (args.length && args.at(-1) === undefined) args.pop();
-  unsent.push([count, name, plain(args, notAwaited, limits.depth), line ?? null]);
+  unsent.push([count, name, unguarded(() => plain(args, notAwaited, limits.depth)), line ?? null, {}]);
   open.set(count, { line, resolve, reject });
   return count++;
 }
@@ -84,6 +81,7 @@ function callTool(name, args, line) {
 }
 
 const $tc = {
+  ...lookAhead,
   tool: (name, line) => (...args) => callTool(name, args, line ?? lineOf(new Error())),
   connector: (name) =>
     new Proxy({}, {
@@ -101,7 +99,7 @@ const $tc = {
   },
   same: (value) => value,
   floating(value) {
-    if (value instanceof Promise) value.catch(fail);
+    if (!standIns.has(value) && value instanceof Promise) value.catch(fail);
     return value;
   },
   watched: (callback) =>
@@ -132,9 +130,10 @@ function flush() {
 }
 
 function print(...args) {
-  const text = args.length ? format(args, notAwaited) : "";
+  const text = args.length ? unguarded(() => format(args, notAwaited)) : "";
+  const lines = unguarded(() => text.split("\n").length);
   printed.characters += text.length + 1;
-  if (printed.characters > limits.printed || (printed.lines += text.split("\n").length) > limits.lines) abort("output");
+  if (printed.characters > limits.printed || (printed.lines += lines) > limits.lines) abort("output");
   unprinted.push(text);
   if (++printed.calls <= EAGER_PRINTS || unprinted.length >= EAGER_PRINTS) flush();
 }
@@ -187,11 +186,11 @@ function seedRandom(seed) {
 
 async function runScript(script) {
   let value = await script($tc);
-  if (typeof value === "function") value = await value(input);
+  if (typeof value === "function" && !standIns.has(value)) value = await value(input);
   for (;;) {
     const found = [];
     const known = (promise) => (settled.has(promise) ? settled.get(promise) : void found.push(promise));
-    const result = plain(value, known, limits.depth) ?? null;
+    const result = unguarded(() => plain(value, known, limits.depth)) ?? null;
     if (!found.length) return { result };
     (await Promise.all(found)).forEach((each, index) => settled.set(found[index], each));
   }
@@ -212,11 +211,12 @@ function begin(message) {
   runScript(script).then((outcome) => (ending = outcome)).catch(fail);
 }
 
-function deliver([id, value, reply]) {
+function deliver([id, value, reply, number]) {
   const waiter = open.get(id);
   if (!waiter) return;
   open.delete(id);
-  if (reply === null) return waiter.resolve(value);
+  if (number !== null) guardBuiltIns();
+  if (reply === null) return waiter.resolve(number === null ? value : standIn([number]));
   const error = Object.assign(new ToolError(reply.message), reply);
   failedCalls.set(error, { detail: reply, line: waiter.line });
   waiter.reject(error);

@@ -14,7 +14,7 @@ function plain(value, onPromise, depth, around = []) {
     case "symbol":
       return String(value);
     case "function":
-      return undefined;
+      return standIns.has(value) ? marker(WHOLE, value) : undefined;
     case "object":
       break;
     default:
@@ -46,7 +46,7 @@ function plainObject(value, convert) {
 }
 
 function show(value, onPromise) {
-  if (value instanceof Error || typeof value !== "object") return String(value).toWellFormed();
+  if (typeof value !== "object" || value instanceof Error) return String(value).toWellFormed();
   return stringify(plain(value, onPromise, Infinity));
 }
 

@@ -1,0 +1,157 @@
+"""QuickJS under wasmtime. Each run has its own instance, with its own memory and clock.
+
+This drives the WebAssembly build that quickjs-rs ships, since that package's own host offers no cap on total memory,
+no way to stop a long built-in, and no control of the clock.
+"""
+
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+
+import wasmtime
+
+from .runs import Stopped, current
+
+_RUNTIME_FOLDER = Path(__file__).parent.with_name("javascript")
+_RUNTIME = ("web.js", "locale.js", "values.js", "stand_ins.js", "runtime.js")
+_PAGE = 1 << 16
+_NOT_SUPPORTED = 58  # In WASI's numbering.
+_HOST_FUNCTIONS: dict[bytes, Callable[[bytes], None]] = {
+    b"print": lambda lines: current.run.print(lines + b"\n"),
+    b"end": lambda report: current.run.end(report),
+}
+"""Each is a global of the runtime, with `$` before its name, and takes one string."""
+
+
+class Engine:
+    FORMAT = wasmtime.Module
+
+    def __init__(self, engine: wasmtime.Engine, module: wasmtime.Module) -> None:
+        self.engine, self.module = engine, module
+        self.linker = _link(engine, module)
+        runtime = "\n".join((_RUNTIME_FOLDER / name).read_text("utf-8") for name in _RUNTIME)
+        # Copying the memory of a booted instance is much quicker than booting again.
+        with wasmtime.Store(engine) as store:
+            store.set_epoch_deadline(1)
+            self.image, self.handles = Instance(self, store).boot(f"(() => {{{runtime}}})()")
+
+    def instance(self, store: wasmtime.Store) -> "Instance":
+        instance = Instance(self, store)
+        instance.restore(self.image)
+        return instance
+
+
+class Instance:
+    def __init__(self, engine: Engine, store: wasmtime.Store) -> None:
+        current.instance = self
+        self.base_memory = 0
+        self.now = 0.0
+        self._engine = engine
+        self._store = store
+        self._exports: Any = engine.linker.instantiate(store, engine.module).exports(store)
+        self._memory = cast(wasmtime.Memory, self._exports["memory"])
+
+    def boot(self, runtime: str) -> tuple[bytearray, dict[str, int]]:
+        slots = self._call("qjs_alloc", 8)
+        for name in _HOST_FUNCTIONS:
+            self._call("set_prop", self._call("global_object"), *self._put(b"$" + name), self._function(name))
+        if self._call("eval_code", *self._put(runtime.encode()), slots):
+            raise RuntimeError("The JavaScript runtime failed to load.")
+        handles = {"step": self._handle_at(slots), "nothing": self._call("new_undefined"), "slots": slots}
+        return self._memory.read(self._store), handles
+
+    def restore(self, image: bytearray) -> None:
+        self._memory.grow(self._store, (len(image) - self._memory.data_len(self._store)) // _PAGE)
+        self._memory.write(self._store, image, 0)
+        self.base_memory = len(image)
+
+    def run(self, message: bytes) -> None:
+        while True:
+            self.now = current.run.now
+            message = current.run.exchange(self._step(message))
+
+    def _step(self, message: bytes) -> bytes:
+        """Hand the runtime a message, run until nothing is left to do, and return its report."""
+        pointer, length = self._put(message)
+        text = self._call("new_string", pointer, length)
+        self._call("qjs_free", pointer, length)
+        self._call("free_value", self._call_runtime(text))
+        self._call("free_value", text)
+        while self._call("execute_pending_jobs") > 0:
+            pass
+        report = self._call_runtime(self._engine.handles["nothing"])
+        data = self._string(report)
+        self._call("free_value", report)
+        return data
+
+    def _call(self, name: str, *args: int) -> int:
+        result: int = self._exports[name](self._store, *args)
+        return result
+
+    def _call_runtime(self, argument: int) -> int:
+        handles = self._engine.handles
+        slots = handles["slots"]
+        self.write(slots, struct.pack("<i", argument))
+        if not argument or self._call("call_function", handles["step"], handles["nothing"], slots, 1, slots + 4):
+            raise Stopped("memory")  # The runtime catches everything else.
+        return self._handle_at(slots + 4)
+
+    def _function(self, name: bytes) -> int:
+        return self._call("new_function", *self._put(name))
+
+    def _put(self, data: bytes) -> tuple[int, int]:
+        if not (pointer := self._call("qjs_alloc", len(data))):
+            raise Stopped("memory")
+        self.write(pointer, data)
+        return pointer, len(data)
+
+    def write(self, pointer: int, data: bytes) -> None:
+        self._memory.write(self._store, data, pointer)
+
+    def _handle_at(self, pointer: int) -> int:
+        return int.from_bytes(self._memory.read(self._store, pointer, pointer + 4), "little", signed=True)
+
+    def _string(self, handle: int) -> bytes:
+        if self._call("get_string", handle):
+            raise Stopped("memory")
+        pointer = self._call("qjs_last_ptr")
+        data = bytes(self._memory.read(self._store, pointer, pointer + self._call("qjs_last_len")))
+        self._call("qjs_result_free")
+        return data
+
+    def call_host(self, name: int, length: int, argv: int) -> int:
+        with suppress(Stopped):
+            function = _HOST_FUNCTIONS[bytes(self._memory.read(self._store, name, name + length))]
+            function(self._string(self._handle_at(argv)))
+        return self._call("new_undefined")
+
+
+def _link(engine: wasmtime.Engine, module: wasmtime.Module) -> wasmtime.Linker:
+    """The guest gets a clock and the host functions. Every other import is refused, so it has no WASI to speak of."""
+
+    def answer(pointer: int, data: bytes) -> int:
+        current.instance.write(pointer, data)
+        return 0
+
+    provided: dict[str | None, Callable[..., int | None]] = {
+        "host_interrupt": lambda: 0,
+        "host_call": lambda name, length, _this, _count, argv: current.instance.call_host(name, length, argv),
+        "host_module_normalize": lambda *_: 0,
+        "host_module_load": lambda *_: 0,
+        "clock_time_get": lambda _id, _precision, out: answer(out, struct.pack("<q", _nanoseconds())),
+        "random_get": lambda out, length: answer(out, bytes(length)),
+        "environ_sizes_get": lambda count, size: answer(count, bytes(4)) + answer(size, bytes(4)),
+        "proc_exit": lambda _status: None,
+    }
+    linker = wasmtime.Linker(engine)
+    for needed in module.imports:
+        assert isinstance(needed.type, wasmtime.FuncType)
+        function = provided.get(needed.name, lambda *_: _NOT_SUPPORTED)
+        linker.define_func(needed.module, needed.name or "", needed.type, function)
+    return linker
+
+
+def _nanoseconds() -> int:
+    return int(current.instance.now * 1000) * 1_000_000
