@@ -18,6 +18,16 @@ _CACHE = Path(__file__).parent.parent / ".test_cache"
 _PERSONAL = ("XDG_", "TOOLCRIB_HOME", "TOOLCRIB_CONFIG", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_")
 
 
+def pytest_sessionstart(session):
+    """Before a parallel run, so that no test spends its time on it."""
+    if session.config.getoption("numprocesses", None) and not hasattr(session.config, "workerinput"):
+        from toolcrib.sandbox import create_sandbox
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TOOLCRIB_CACHE", str(_CACHE / "toolcrib"))
+            create_sandbox("python").compile()
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
