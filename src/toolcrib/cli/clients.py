@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from toolcrib.cli.compiling import compile_sandbox_or_warn
 from toolcrib.cli.options import profile_option, yes_option
 from toolcrib.cli.output import interactive, json_option, print_json, print_table, say, tell
 from toolcrib.config import load_config, shown_connector
@@ -51,6 +52,8 @@ def init_command(config_file: Path | None, sources: tuple[Path, ...], dry_run: b
             rules = f" and {counted(len(plan.rules), 'rule')}" if plan.rules else ""
             _confirm(f"Add {counted(len(plan.new), 'server')}{rules} to {path}?")
         secrets = apply_import(plan, _ask_inputs(plan) if asks else {})
+    if not dry_run:
+        compile_sandbox_or_warn()
     notices = [
         f"VS Code keeps the value of its input {name}. For other clients, put it in {input_file(name, path.parent)}."
         for name in plan.unanswered_inputs()
@@ -105,6 +108,8 @@ def connect_command(
     else:
         plans = _plan(dialect, config_path(config_file, home, environment), path, profile, home)
         files = _connect(plans, home, show, agreed)
+        if not dry_run:
+            compile_sandbox_or_warn()
     if as_json:
         print_json({"client": client, "files": files})
     elif any(file["changed"] for file in files):

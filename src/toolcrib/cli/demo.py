@@ -7,6 +7,7 @@ import json
 
 import click
 
+from toolcrib.cli.compiling import compile_sandbox_or_warn
 from toolcrib.cli.output import interactive, say
 from toolcrib.demo.stage import Stage, open_stage
 from toolcrib.demo.story import Line, leave_one_waiting, story
@@ -25,6 +26,7 @@ def demo_command(console: bool) -> None:
     """See the whole story on a bundled example server. It needs no network, and leaves your own state alone."""
     say("toolcrib demo", bold=True)
     say("A real MCP client, a gateway, and a ticket desk that gives no safety hints. The model's lines are scripted.")
+    compile_sandbox_or_warn()
     if console:
         from toolcrib.cli.session import run_until_signalled
 

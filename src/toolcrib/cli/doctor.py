@@ -7,6 +7,7 @@ from typing import Literal
 import click
 
 from toolcrib import __version__
+from toolcrib.cli.compiling import compile_sandbox
 from toolcrib.cli.options import DURATION
 from toolcrib.cli.output import json_option, print_json, say
 from toolcrib.cli.session import NO_CONNECTORS, gateway_options, list_live, run_with
@@ -47,6 +48,8 @@ def doctor_command(source: Source, index: str | None, timeout: float | None, as_
         return {"version": __version__, **about, "connectors": connectors, "findings": findings}
 
     report = run_with(source, examine)
+    if problem := compile_sandbox():
+        report["findings"].append(_finding("fault", problem))
     levels = [each["level"] for holder in (report, *report["connectors"]) for each in holder["findings"]]
     faults, warnings = levels.count("fault"), levels.count("warning")
     verdict = f"{counted(faults, 'fault')} and {counted(warnings, 'warning')}." if levels else "All is well."

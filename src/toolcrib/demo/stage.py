@@ -16,8 +16,8 @@ from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from toolcrib.config.references import escape
 from toolcrib.demo import desk
-from toolcrib.errors import ToolcribError
-from toolcrib.home import Home
+from toolcrib.errors import InputError, ToolcribError
+from toolcrib.home import Home, cache_folder
 from toolcrib.listing import Json
 
 # -P keeps the modules of the working directory off the import path.
@@ -82,4 +82,6 @@ def _config(home: Home) -> str:
 def _environment(home: Home) -> dict[str, str]:
     """None of the user's own settings: no config, store, model or collector of theirs is touched."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("TOOLCRIB_", "OTEL_"))}
+    with contextlib.suppress(InputError):  # The compiled sandbox is worth keeping, where it can be kept.
+        kept["TOOLCRIB_CACHE"] = str(cache_folder("python").parent)
     return {**kept, "TOOLCRIB_HOME": str(home.state_dir)}

@@ -4,7 +4,7 @@ Given the same program, seed, clock readings and batches of replies, a session m
 order. That is all that resuming by replay needs, and a script never sees a pause, so it cannot catch one.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -113,7 +113,7 @@ class Sandbox(Protocol):
     def engine(self) -> str:
         """What a run records, so that a later release knows how to replay it."""
 
-    def compile(self) -> None:
+    def compile(self, on_start: Callable[[], None] = ...) -> None:
         """Compile the engine for this machine ahead of time, unless that is done. This blocks."""
 
     async def ready(self) -> None:

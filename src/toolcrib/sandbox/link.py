@@ -46,12 +46,15 @@ class Launch:
             cache = ""
         return [sys.executable, "-S", "-P", "-m", "worker", action, self.module, str(self.wasm()), cache]
 
-    def compile(self) -> None:
+    def compile(self, on_start: Callable[[], None]) -> None:
         """Compile the engine for this machine, unless the cache has it."""
+        pipe = subprocess.PIPE
         with subprocess.Popen(
-            self.command("compile"), stdin=subprocess.PIPE, stderr=subprocess.PIPE, env=_environment()
+            self.command("compile"), stdin=pipe, stdout=pipe, stderr=pipe, env=_environment()
         ) as process:
-            assert process.stderr
+            assert process.stdout and process.stderr
+            if process.stdout.readline():
+                on_start()
             complaint = process.stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
             if process.wait():
                 raise InputError(

@@ -39,8 +39,8 @@ class WorkerSandbox:
     async def ready(self) -> None:
         await self.link().ready()
 
-    def compile(self) -> None:
-        self._launch.compile()
+    def compile(self, on_start: Callable[[], None] = lambda: None) -> None:
+        self._launch.compile(on_start)
 
     async def close(self) -> None:
         link, self._link = self._link, None

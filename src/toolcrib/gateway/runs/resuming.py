@@ -67,7 +67,7 @@ async def claim(session: Session, run_id: str, channel: Channel, *, force: bool)
     caller = Caller(record.caller, profile=session.caller.profile if own else payload.caller_profile)
     await _require_connectors(session.acting_as(caller), await session.store.read(queries.calls_of, [run_id]), force)
     if payload.language:
-        session.hub.sandbox(payload.language)
+        await session.hub.sandbox(payload.language).ready()
     holder = session.hub.recorder.new_holder()
     try:
         await session.hub.recorder.announce()

@@ -69,7 +69,10 @@ async def execute(
     if (chosen := LANGUAGES.get(str(language or session.config.language).lower())) is None:
         raise InputError(f"There is no language {language!r}. Use python or javascript.")
     await session.hub.follow_config()
-    run = Run.begin(session, channel, "script", RunPayload(code=code, language=chosen, rollback=rollback))
+    sandbox = session.hub.sandbox(chosen)
+    await sandbox.ready()  # Compiling the engine is no part of the run's time.
+    payload = RunPayload(code=code, language=chosen, engine=sandbox.engine, rollback=rollback)
+    run = Run.begin(session, channel, "script", payload)
     return await session.hub.runs.apart(_turn(run))
 
 

@@ -25,7 +25,7 @@ from toolcrib.gateway.undo import undo
 from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Language, Safety
 from toolcrib.results import whole_reply
-from toolcrib.sandbox.base import SLEEP, Program, Request, ScriptError
+from toolcrib.sandbox.base import ORDINARY, SLEEP, Mode, Program, Request, ScriptError
 from toolcrib.suggest import nearest_names
 
 MAX_CODE_CHARS = 1_000_000
@@ -35,13 +35,13 @@ _OWN = ("search", "describe", "call", "run", "result", "undo")
 MEMBERS = (*_OWN, *_VIEWS, "invoke_tool")
 
 
-async def prepare(hub: Hub, view: View, code: str, language: Language) -> Program:
+async def prepare(hub: Hub, view: View, code: str, language: Language, mode: Mode = ORDINARY) -> Program:
     if len(code) > MAX_CODE_CHARS:
         raise LimitError(f"The script is longer than the limit of {MAX_CODE_CHARS:,} characters. Split it up.")
     bindings = ChainMap({"codemode": MEMBERS}, view)  # type: ignore[arg-type]
     limits = hub.limits
     return await hub.sandbox(language).prepare(
-        code, bindings, seconds=limits.script_seconds, memory_mb=limits.script_memory_mb
+        code, bindings, seconds=limits.script_seconds, memory_mb=limits.script_memory_mb, mode=mode
     )
 
 
@@ -62,7 +62,7 @@ class Script:
 
     async def execute(self, inputs: Any = None) -> Any:
         run = self._run
-        program = await prepare(run.hub, run.view, self._code, self._language)
+        program = await prepare(run.hub, run.view, self._code, self._language, Mode(monty=run.payload.engine is None))
         if not run.tape[self._scope]:  # A replay goes by its record, whatever the catalog has become.
             await precheck(run, program.calls, MEMBERS)
         session = program.session(seed=run.payload.seed ^ zlib.crc32(self._scope.encode()), inputs=inputs)

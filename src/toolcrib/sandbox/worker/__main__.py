@@ -19,7 +19,9 @@ def main(action: str, engine: str, wasm: str, cache: str) -> None:
     code = compiled.Cache(kind.FORMAT, Path(wasm), Path(cache) if cache else None)
     if action == "compile":
         threading.Thread(target=_leave_with_parent, daemon=True).start()
-        code.fill()
+        if code.read() is None:
+            print("compiling", flush=True)
+            code.fill()
     else:
         compile_command = [*sys.orig_argv[: -len(sys.argv) + 1], "compile", engine, wasm, cache]
         runs.Worker(lambda: kind(code.engine, code.load(compile_command))).serve()

@@ -31,13 +31,13 @@ class Cache:
 
     def load(self, compile_command: Sequence[str]) -> Any:
         """Compiling takes far more memory than running, so another process does it where the result can be kept."""
-        if (code := self._read()) is None and self._folder:
+        if (code := self.read()) is None and self._folder:
             import subprocess
 
             quiet = subprocess.DEVNULL
             with subprocess.Popen(compile_command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as compiler:
                 compiler.wait()
-            code = self._read()
+            code = self.read()
         return code or self._compile()
 
     def fill(self) -> None:
@@ -46,7 +46,7 @@ class Cache:
 
         assert self._folder
         with FileLock(self._folder / "compiling.lock"):
-            if self._read() is not None:
+            if self.read() is not None:
                 return
             code, scratch = self._compile().serialize(), self._folder / "compiling.part"
             for old in self._folder.glob("*.cwasm"):
@@ -59,7 +59,7 @@ class Cache:
     def _compile(self) -> Any:
         return self._kind(self.engine, self._wasm.read_bytes())
 
-    def _read(self) -> Any:
+    def read(self) -> Any:
         for path in self._folder.glob(f"{self._key}-*.cwasm") if self._folder else ():
             with suppress(OSError, wasmtime.WasmtimeError):
                 if path.stem.endswith(_checksum(path)):
