@@ -11,8 +11,8 @@ from tests.support.caps import capped
 from tests.support.index import entry, index_of, serving, write_files, write_index
 from toolcrib.errors import InputError
 from toolcrib.index import PackageIndexError, download, index_schema, search_index, select_package, validate_index
+from toolcrib.index.firedrill import admits_engine
 from toolcrib.index.format import parse_json
-from toolcrib.index.ranges import admits
 
 pytestmark = pytest.mark.anyio
 
@@ -194,18 +194,18 @@ def test_damage_to_the_bytes_of_an_index_is_harmless_or_named(cut, length, noise
     "spec", ["*", "", "0.1.x", "^0.1.0", "~0.1", ">= 0.1.0 <0.2", "0.0.1 - 0.1", "1 || 0", ">0.1.0-beta", "<=0.1"]
 )
 def test_engine_ranges_that_admit(spec):
-    assert admits(spec, (0, 1, 0))
+    assert admits_engine(spec)
 
 
 @pytest.mark.parametrize("spec", ["^0.0.1", "^0.1.1", "~0.0", ">0.1", "<0.1.0", "0.1.0-beta", "latest", "0 || ?"])
 def test_engine_ranges_that_do_not(spec):
-    assert not admits(spec, (0, 1, 0))
+    assert not admits_engine(spec)
 
 
 @given(st.text("0123.x*^~<>=|- v", max_size=16))
 @capped()
 def test_a_repeated_alternative_changes_no_range(spec):
-    assert admits(f"{spec} || {spec}", (0, 1, 0)) == admits(spec, (0, 1, 0))
+    assert admits_engine(f"{spec} || {spec}") == admits_engine(spec)
 
 
 def test_searching_runs_nothing_and_leaves_nothing(tmp_path, home):

@@ -5,11 +5,12 @@ from pathlib import Path
 from toolcrib.errors import InputError
 from toolcrib.index.entry import Entry
 from toolcrib.index.format import parse_json, validate_index
-from toolcrib.index.ranges import admits
 from toolcrib.index.reader import read_file
 from toolcrib.listing import Json
 
-_ENGINE = (0, 1, 0)
+_ENGINE = "0.1.0"
+_MAX_RANGE = 1_000
+"""In characters. The library's time grows with the square of a range's length."""
 _IDEMPOTENCY = ("none", "optional", "required")
 
 
@@ -41,13 +42,20 @@ def _read(entry: Entry, package: Path) -> Entry | None:
     manifest = declaration["manifest"]
     _require(declaration["schemaVersion"] == manifest["schemaVersion"] == 1, "its declaration is not of version 1")
     _require((manifest["id"], manifest["version"]) == (entry.id, entry.version), "it declares another id or version")
-    _require(admits(manifest["engine"], _ENGINE), "it needs another engine")
+    _require(admits_engine(manifest["engine"]), "it needs another engine")
     _require(isinstance(manifest["capabilities"], list), "its capabilities are not a list")
     operations = [_operation(operation) for operation in manifest["operations"]]
     tool = {"id": entry.id, "operations": operations, "compatibility": manifest.get("compatibility", [])}
     declared = {**entry.data, "tool": tool}
     validate_index({"schemaVersion": 1, "packages": [declared]}, name="its declaration")
     return Entry(declared)
+
+
+def admits_engine(versions: str) -> bool:
+    """Whether an npm version range admits the engine that we read declarations of."""
+    from nodesemver import satisfies  # type: ignore[import-untyped]
+
+    return len(versions) <= _MAX_RANGE and bool(satisfies(_ENGINE, versions, loose=False))
 
 
 def _operation(operation: Json) -> Json:
