@@ -19,7 +19,7 @@ GAPS: dict[Language, str] = {
     ),
 }
 
-_JAVASCRIPT_EXTRA = ("quickjs_rs", "tree_sitter", "tree_sitter_typescript")
+_JAVASCRIPT_EXTRA = ("ada_url", "quickjs_rs", "tree_sitter", "tree_sitter_typescript")
 
 
 def installed_languages() -> list[Language]:

@@ -1,10 +1,10 @@
-"""What `locale.js` lacks is refused in the source, and the time zones that it needs are found there."""
+"""What the formats in `web/` lack is refused in the source, and the time zones that they need are found there."""
 
 import re
 
 from tree_sitter import Node
 
-from toolcrib.sandbox import zones
+from toolcrib.sandbox.javascript import zones
 from toolcrib.sandbox.javascript.syntax import line_of, part, parts, text_of
 from toolcrib.sandbox.limits import failure
 

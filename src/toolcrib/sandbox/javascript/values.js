@@ -46,12 +46,20 @@ function plainObject(value, convert) {
 }
 
 function show(value, onPromise) {
-  if (typeof value !== "object" || value instanceof Error) return String(value).toWellFormed();
+  if (typeof value !== "object") return String(value).toWellFormed();
+  // Node's message leaves out which URL it was.
+  if (value instanceof Error) return scalarText(value.code === "ERR_INVALID_URL" ? `${value}: ${value.input}` : value);
   return stringify(plain(value, onPromise, Infinity));
 }
 
 function format([first, ...rest], onPromise) {
   const text = (value) => show(value, onPromise);
-  if (typeof first === "string") first = first.replace(/%[sdifoOj]/g, (mark) => (rest.length ? text(rest.shift()) : mark));
+  const asNumber = (convert) => (value) => text(typeof value === "bigint" ? value : convert(value));
+  const fillers = { d: asNumber(Number), i: asNumber(parseInt), f: asNumber(parseFloat), c: () => "" };
+  if (typeof first === "string" && rest.length) {
+    first = first.replace(/%([sdifoOjc%])/g, (mark, kind) =>
+      kind === "%" ? "%" : rest.length ? (fillers[kind] ?? text)(rest.shift()) : mark,
+    );
+  }
   return [first, ...rest].map(text).join(" ");
 }

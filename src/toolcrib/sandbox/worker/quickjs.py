@@ -12,17 +12,20 @@ from typing import Any, cast
 
 import wasmtime
 
+from . import urls
 from .runs import Stopped, current
 
 _RUNTIME_FOLDER = Path(__file__).parent.with_name("javascript")
-_RUNTIME = ("web.js", "locale.js", "values.js", "stand_ins.js", "runtime.js")
+_WEB = ("interfaces", "url", "encoding", "clone", "random", "locale", "numbers", "dates", "collation")
+_RUNTIME = (*(f"web/{name}.js" for name in _WEB), "values.js", "stand_ins.js", "runtime.js")
 _PAGE = 1 << 16
 _NOT_SUPPORTED = 58  # In WASI's numbering.
-_HOST_FUNCTIONS: dict[bytes, Callable[[bytes], None]] = {
+_HOST_FUNCTIONS: dict[bytes, Callable[[bytes], bytes | None]] = {
     b"print": lambda lines: current.run.print(lines + b"\n"),
     b"end": lambda report: current.run.end(report),
+    b"url": urls.answer,
 }
-"""Each is a global of the runtime, with `$` before its name, and takes one string."""
+"""Each is a global of the runtime, with `$` before its name, takes one string and may give one."""
 
 
 class Engine:
@@ -74,9 +77,7 @@ class Instance:
 
     def _step(self, message: bytes) -> bytes:
         """Hand the runtime a message, run until nothing is left to do, and return its report."""
-        pointer, length = self._put(message)
-        text = self._call("new_string", pointer, length)
-        self._call("qjs_free", pointer, length)
+        text = self._new_string(message)
         self._call("free_value", self._call_runtime(text))
         self._call("free_value", text)
         while self._call("execute_pending_jobs") > 0:
@@ -101,6 +102,12 @@ class Instance:
     def _function(self, name: bytes) -> int:
         return self._call("new_function", *self._put(name))
 
+    def _new_string(self, data: bytes) -> int:
+        pointer, length = self._put(data)
+        text = self._call("new_string", pointer, length)
+        self._call("qjs_free", pointer, length)
+        return text
+
     def _put(self, data: bytes) -> tuple[int, int]:
         if not (pointer := self._call("qjs_alloc", len(data))):
             raise Stopped("memory")
@@ -124,7 +131,8 @@ class Instance:
     def call_host(self, name: int, length: int, argv: int) -> int:
         with suppress(Stopped):
             function = _HOST_FUNCTIONS[bytes(self._memory.read(self._store, name, name + length))]
-            function(self._string(self._handle_at(argv)))
+            if (answer := function(self._string(self._handle_at(argv)))) is not None:
+                return self._new_string(answer)
         return self._call("new_undefined")
 
 

@@ -1,4 +1,4 @@
-"""Time zones as tables, since neither sandbox can read this machine's database."""
+"""Time zones as tables, since the sandbox cannot read this machine's database."""
 
 import bisect
 from datetime import datetime
