@@ -1,6 +1,7 @@
 """How time and memory grow with the catalog, the journal, a result and use: `python -m benchmarks.growth [PART...]`."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from functools import partial
 
 from benchmarks.support import catalogs
+from benchmarks.support.client import Client
 from benchmarks.support.journals import fill_journal
 from benchmarks.support.rig import TOOLCRIB, echo_through_toolcrib, new_rig, search_through_toolcrib
 from benchmarks.support.timing import Goal, Row, medians, ms, run, timed, wait_until_idle
@@ -23,12 +25,16 @@ _WRITE = {"name": "send_message", "inputSchema": catalogs.ECHO["inputSchema"]}
 def tools():
     few, some, many = 1_000, 10_000, 100_000
     with contextlib.ExitStack() as stack:
-        figures, clients, queries = {}, {}, {}
+        firsts, clients, queries = {}, {}, {}
         for count in (few, some, many):
             listed = catalogs.generated_tools(count)
             rig = stack.enter_context(new_rig()).add_mock("mock", listed)
             queries[count] = catalogs.queries(listed, 50)
-            figures[count], clients[count] = _start_twice(rig, queries[count][0])
+            firsts[count] = _first_start(rig.toolcrib, queries[count][0])
+            clients[count] = rig.keep(rig.toolcrib())
+            search_through_toolcrib(clients[count], *queries[count][0])
+            _read(clients[count], 0)
+            wait_until_idle(clients[count])
 
         def search(count, number):
             return timed(search_through_toolcrib, clients[count], *queries[count][number])
@@ -43,30 +49,66 @@ def tools():
         return Row(f"{what}, {many:,} tools", show(by_count[many]), beside, by_count[many] / by_count[some], goal)
 
     linear = Goal("≤", many / some)
-    for what in figures[many]:
-        yield grown(what, {count: each[what] for count, each in figures.items()}, linear)
+    yield grown("First start to first search", firsts, linear)
     yield grown("Search", searches, linear)
     yield grown("`execute` with one read", reads, FLAT)
     yield grown("Memory", memory, linear, _mib)
 
 
-def _start_twice(rig, query):
-    """The time until a first search is answered, on each start, and the second gateway."""
+def starts():
+    """From a second start to the first search's answer, for each way that tools can come."""
+    few = 1_000
+    goals = {10_000: Goal("≤", 1.3), 100_000: Goal("≤", 3)}
+    for what, add in {"a server": _as_server, "a recorded catalog": _as_recorded, "OpenAPI": _as_openapi}.items():
+        with contextlib.ExitStack() as stack:
+            starters = {}
+            for count in (few, *goals):
+                listed, rig = catalogs.generated_tools(count), stack.enter_context(new_rig())
+                start, query = (
+                    partial(Client, [*TOOLCRIB, "serve", *add(rig, listed)], rig.env),
+                    catalogs.queries(listed, 1)[0],
+                )
+                _first_start(start, query)
+                starters[count] = partial(_later_start, start, query)
+            took = medians(starters, 5)
+        for count, goal in goals.items():
+            yield _grown(
+                f"{count:,} tools", f"{few:,}", f"Second start to first search, {what}", took[count], took[few], goal
+            )
+
+
+def _as_server(rig, listed):
+    return "--config", str(rig.add_mock("mock", listed).config)
+
+
+def _as_recorded(rig, listed):
+    (file := rig.folder / "catalog.json").write_text(json.dumps({"name": "mock", "tools": listed}))
+    return "--catalog", str(file)
+
+
+def _as_openapi(rig, listed):
+    (rig.folder / "api.json").write_text(json.dumps(catalogs.as_openapi(listed)))
+    (file := rig.folder / "api.toml").write_text('[connectors.mock]\nopenapi = "api.json"\n')
+    return "--config", str(file)
+
+
+def _first_start(start, query):
     began = time.perf_counter()
-    with rig.toolcrib() as client:
+    with start() as client:
         client.greet()
         # A search answers without a server that takes long to list, and says so.
         while "not answered yet" in str(client.call("execute", {"code": "await codemode.search('echo')"}, expect="")):
             time.sleep(0.1)
         search_through_toolcrib(client, *query)
-        first = time.perf_counter() - began
+        return time.perf_counter() - began
+
+
+def _later_start(start, query, _):
     began = time.perf_counter()
-    client = rig.keep(rig.toolcrib())
-    search_through_toolcrib(client, *query)
-    second = time.perf_counter() - began
-    _read(client, 0)
-    wait_until_idle(client)
-    return {"First start to first search": first, "Second start to first search": second}, client
+    with start() as client:
+        client.greet()
+        search_through_toolcrib(client, *query)
+        return time.perf_counter() - began
 
 
 def journal():
@@ -171,4 +213,4 @@ def _mib(megabytes):
 
 
 if __name__ == "__main__":
-    sys.exit(run(__doc__, {part.__name__: part for part in (tools, journal, results, leaks)}))
+    sys.exit(run(__doc__, {part.__name__: part for part in (tools, starts, journal, results, leaks)}))

@@ -13,9 +13,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from toolcrib.catalog import Catalog
-from toolcrib.catalog.learning import Lesson, favoured, terms_of
+from toolcrib.catalog.learning import Experience, Lesson
 from toolcrib.catalog.loading import service_of
 from toolcrib.catalog.names import identifier
+from toolcrib.catalog.search import Searcher, part_of
 from toolcrib.catalog.words import spelled
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.connectors.openapi.api import Api
@@ -30,13 +31,17 @@ SUBJECTS = {
 """Catalogs of recorded servers, each with the words that mark the queries which it might answer."""
 
 
-def ours(catalog, ranker=None):
-    catalog.warm()
+def prepared(catalog, ranker):
     if ranker:
         ranker.prepare(catalog)
         if not ranker.wait():
             sys.exit(f"The model is not available: {ranker.problem}")
-    return partial(catalog.search, semantic=ranker)
+    return ranker
+
+
+def ours(catalog, ranker=None):
+    catalog.warm()
+    return partial(catalog.search, semantic=prepared(catalog, ranker))
 
 
 def keys(search):
@@ -213,18 +218,16 @@ def learning(system, given):
     """nDCG@10 on half of each set, before and after the other half's right hits were called."""
     lines = []
     for name, (servers, queries) in public_sets(given).items():
-        search = ours(Catalog.from_dict({"servers": servers}), model(system))
+        index, lessons = Searcher(map(part_of, Catalog.from_dict({"servers": servers}).services)), []
+        nearest = ranker.nearest(index) if (ranker := prepared(index, model(system))) else None
+        search, experience = partial(index.search, limit=10, nearest=nearest), Experience(lessons)
         random.Random(0).shuffle(queries)
-        lessons = []
         for query in queries[::2]:
             hits = search(query["query"]).results
             calls = {hit.path: 1 for hit in hits if [hit.connector, hit.method] in query["relevant"]}
-            lessons.append(Lesson(terms_of(query["query"]), calls))
-
-        def taught(query, search=search, lessons=lessons):
-            return search(query, favoured=favoured(terms_of(query), lessons))
-
-        lines.append(f"{name} {ndcg(keys(search), queries[1::2]):.3f} to {ndcg(keys(taught), queries[1::2]):.3f}")
+            lessons.append(Lesson(index.terms(query["query"], experience), calls))
+        before, after = (ndcg(keys(partial(search, experience=each)), queries[1::2]) for each in (None, experience))
+        lines.append(f"{name} {before:.3f} to {after:.3f}")
     return ", ".join(lines)
 
 

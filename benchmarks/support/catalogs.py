@@ -33,6 +33,17 @@ def queries(tools, count):
     return [(tool["name"].replace("_", " "), tool["name"]) for tool in random.Random(2).sample(tools[1:], count)]
 
 
+def as_openapi(tools):
+    """A document with an operation for each tool, whose parameters are its body."""
+    paths = {}
+    for tool in tools:
+        body = {"content": {"application/json": {"schema": tool["inputSchema"]}}}
+        paths[f"/{len(paths)}"] = {
+            "post": {"operationId": tool["name"], "summary": tool["description"], "requestBody": body}
+        }
+    return {"openapi": "3.1.0", "info": {"title": "Mock", "version": "1"}, "paths": paths}
+
+
 def _tool(chance, area, thing, part, verb):
     def prose(length):
         return " ".join(chance.sample(PROSE, length))

@@ -31,7 +31,7 @@ class Gateway:
     ) -> SearchOutput:
         return await self._front.search(query, limit, connector=connector, safety=safety)
 
-    async def describe(self, target: str, language: str = "typescript") -> DescribeOutput:
+    async def describe(self, target: str | Sequence[str], language: str = "typescript") -> DescribeOutput:
         return await self._front.describe(target, language)
 
     async def execute(self, code: str, *, language: Language | None = None, rollback: bool = False) -> Outcome:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -13,7 +13,7 @@ from toolcrib.catalog.loading import recorded_services
 from toolcrib.catalog.model import Service, Snippet, Tool
 from toolcrib.catalog.names import identifier
 from toolcrib.catalog.query import checked
-from toolcrib.catalog.search import Nearest, Searcher, SearchOutput, part_of
+from toolcrib.catalog.search import Nearest, Part, Searcher, SearchOutput, part_of
 from toolcrib.catalog.signatures import Observed, writer_for
 from toolcrib.errors import CatalogError, InputError, UnknownTargetError
 from toolcrib.listing import Problem, Safety
@@ -113,13 +113,9 @@ class Catalog:
         connector: str | None = None,
         safety: Safety | None = None,
         semantic: SemanticRanker | None = None,
-        favoured: Mapping[str, float] | None = None,
     ) -> SearchOutput:
-        """`favoured` gives, by path and from 0 to 1, how far earlier use speaks for a tool."""
         nearest = semantic.nearest(self) if semantic else None
-        return self._search_index().search(
-            query, limit, connector=connector, safety=safety, nearest=nearest, favoured=favoured
-        )
+        return self._search_index().search(query, limit, connector=connector, safety=safety, nearest=nearest)
 
     def describe(
         self, target: str | Sequence[str], language: str = "typescript", *, observed: Observed | None = None
@@ -190,11 +186,11 @@ class Catalog:
     def _search_index(self) -> Searcher:
         with self._building:
             if self._searcher is None:
-                self._searcher = self._build_index()
+                self._searcher = Searcher(self._parts(), self._snippets)
             return self._searcher
 
-    def _build_index(self) -> Searcher:
-        return Searcher(map(part_of, self._services), self._snippets)
+    def _parts(self) -> Iterable[Part]:
+        return map(part_of, self._services)
 
     def _contents(self) -> Iterator[object]:
         for service in sorted(self._services, key=lambda each: each.name):

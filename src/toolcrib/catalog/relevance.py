@@ -15,12 +15,13 @@ from toolcrib.catalog.words import stem
 PAIR_BONUS = 0.1
 NAME_BONUS = 0.3
 SUBJECT_BONUS = 0.4
-COVERAGE_POWER = 0.2
+COVERAGE_POWER = 0.25
 SHORT_COVERAGE_POWER = 0.4
 """In a short request every word is meant."""
 NOISE = 0.25
 """What scores less than this share of the best is not a hit."""
 _SHORT = 6
+_LONG = 10
 _NOT_SUBJECTS = {stem(word) for word in ("id", "put", "post", "api", *chain(*VERBS.values()))}
 
 
@@ -51,8 +52,9 @@ class Match:
 
     def __init__(self, index: Index, text: str, words: Mapping[Word, float], among: Collection[int] | None) -> None:
         self._index = index
-        self._wanted, self._verb = wanted_action(text)
-        self._is_task = self._wanted != Action.OTHER and len(words) <= _SHORT
+        # A long request seldom opens with the verb that matters.
+        self._wanted, self._verb = wanted_action(text) if len(words) <= _LONG else (None, "")
+        self._is_task = self._wanted not in (None, Action.OTHER) and len(words) <= _SHORT
         self._coverage_power = SHORT_COVERAGE_POWER if len(words) <= _SHORT else COVERAGE_POWER
         self.text, self.words = text, words
         self.rough = _sum_scores(words)
@@ -94,7 +96,7 @@ class Match:
     def agreement(self, doc: int) -> float:
         """Whether an entry does the kind of thing that is asked. One that is named for the very verb does."""
         named = f" {self._verb} " in self._index.heads[doc].partition("|")[0]
-        return 1 if named else agreement(self._wanted, self._index.actions[doc])
+        return 1 if named or self._wanted is None else agreement(self._wanted, self._index.actions[doc])
 
     def coverage(self, doc: int) -> float:
         """The share of the request, by weight, that an entry matches."""

@@ -1,11 +1,12 @@
 """Search: tiers first, then relevance, with a model's sense of meaning mixed in where there is one."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from toolcrib.catalog.fields import path_of
 from toolcrib.catalog.index import Index
+from toolcrib.catalog.learning import Experience
 from toolcrib.catalog.misses import Evidence, is_sure, is_weak
 from toolcrib.catalog.model import Service, Snippet
 from toolcrib.catalog.outline import signature
@@ -26,9 +27,7 @@ RESCORED = 40
 LEXICAL_SHARE = 0.05
 """Of a lexical score, beside a cosine. It is not scaled to the best hit, so that weak evidence counts for little."""
 LEAST_COSINE = 0.18
-AGREEMENT_POWER = 0.5
-"""The model tells a verb from its opposite no better than words do, but it knows more verbs."""
-USE_MARGIN = 0.5
+USE_MARGIN = 0.1
 SURE_USE = 0.9
 TAIL = 0.2
 STEP_SHARE = 1.0
@@ -146,7 +145,7 @@ class Searcher:
         connector: str | None = None,
         safety: Safety | None = None,
         nearest: Nearest | None = None,
-        favoured: Mapping[str, float] | None = None,
+        experience: Experience | None = None,
     ) -> SearchOutput:
         query = checked(query, "query")
         if isinstance(limit, bool) or not isinstance(limit, int) or limit < 1:
@@ -154,7 +153,9 @@ class Searcher:
         limit, among = min(limit, MAX_RESULTS), self._filtered(connector, safety)
         matcher = Matcher(self._index, self._vocabulary, among)
         match, pool = matcher.match(query), max(RESCORED, limit)
-        named, used = self._named(query, among), self._docs_of(favoured or {}, among)
+        named = self._named(query, among)
+        used = experience.favoured(match, self._names.by_path) if experience else {}
+        used = {doc: strength for doc, strength in used.items() if among is None or doc in among}
         front = sorted(match.best(pool, named) + [doc for doc, tier in named.items() if tier > Tier.NAME_START])
         scores, cosines = _score(query, match, [*front, *used], pool, among, nearest)
         hits = {*match.hits, *named, *scores}
@@ -174,6 +175,15 @@ class Searcher:
         confident = not weak and any(is_sure(match, each) for each in evidence[:1])
         return SearchOutput(results, total, total > len(results), "hybrid" if nearest else "lexical", confident, weak)
 
+    def terms(self, query: str, experience: Experience) -> dict[str, float]:
+        """What a lesson keeps of a request."""
+        return experience.terms(Matcher(self._index, self._vocabulary, ()).match(query))
+
+    def subjects(self) -> Iterator[tuple[str, str, str]]:
+        """The connector, name and description of each entry."""
+        for segment, definitions in self._parts:
+            yield from ((segment.connector, name, definitions[name].description) for name in segment.names)
+
     def _filtered(self, connector: str | None, safety: str | None) -> Collection[int] | None:
         if safety not in (None, *SAFETY_CLASSES):
             raise InputError(f"The safety must be read, undoable or gated, not {shorten(repr(safety), 80)}.")
@@ -191,10 +201,6 @@ class Searcher:
         near = nearest_names(connector, namespaces) or namespaces[:10]
         advice = f"Try {' or '.join(near)}." if near else "The catalog has none yet."
         raise UnknownTargetError(f"There is no connector {shorten(connector, 200)!r}. {advice}", suggestions=near)
-
-    def _docs_of(self, favoured: Mapping[str, float], among: Collection[int] | None) -> dict[int, float]:
-        docs = {self._names.by_path[path]: favoured[path] for path in favoured if path in self._names.by_path}
-        return {doc: strength for doc, strength in docs.items() if among is None or doc in among}
 
     def _definition(self, doc: int) -> ToolSpec | Snippet:
         return self._parts[self._index.segment_of(doc)].definitions[self._names.names[doc]]
@@ -271,7 +277,7 @@ def _score(
         return {doc: match.score(doc) for doc in docs}, {}
     cosines = nearest(text, pool, docs, among)
     related = (doc for doc, cosine in cosines.items() if doc in docs or cosine >= LEAST_COSINE)
-    meaning = {doc: max(cosines[doc], 0) * match.agreement(doc) ** AGREEMENT_POWER for doc in related}
+    meaning = {doc: max(cosines[doc], 0) * match.agreement(doc) for doc in related}
     return {doc: score + LEXICAL_SHARE * match.score(doc) for doc, score in meaning.items()}, cosines
 
 

@@ -37,7 +37,7 @@ FIELDS = {
     "changes": _Field(1.0, 13),
     "phrases": _Field(2.0, 10),
 }
-_PRIOR_TOOLS = 30
+_ENOUGH_TOOLS = 50
 _LENGTH_SAMPLE = 400
 _LONGEST_TERM = 40
 
@@ -153,7 +153,8 @@ def _usual_lengths(sample: list[Fields], analyser: _Analyser) -> list[float]:
     usual = []
     for column, field in enumerate(FIELDS.values()):
         lengths = [len(analyser.terms(texts[column])) for texts in sample if texts[column].strip()]
-        usual.append((sum(lengths) + _PRIOR_TOOLS * field.length) / (len(lengths) + _PRIOR_TOOLS))
+        lacking = max(_ENOUGH_TOOLS - len(lengths), 0)
+        usual.append(max((sum(lengths) + lacking * field.length) / (len(lengths) + lacking), 1))
     return usual
 
 

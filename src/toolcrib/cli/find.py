@@ -38,7 +38,7 @@ def search_command(
 
 
 @click.command("describe")
-@click.argument("target", metavar="PATH")
+@click.argument("targets", nargs=-1, required=True, metavar="PATH...")
 @click.option(
     "--language",
     type=click.Choice(list(LANGUAGES), case_sensitive=False),
@@ -47,19 +47,19 @@ def search_command(
 )
 @gateway_options
 @json_option
-def describe_command(source: Source, target: str, language: str | None, as_json: bool) -> None:
-    """Show the typed declaration of a tool, a connector or a snippet, as a script gets it."""
+def describe_command(source: Source, targets: tuple[str, ...], language: str | None, as_json: bool) -> None:
+    """Show the typed declarations of tools, connectors or snippets, as a script gets them."""
 
     async def describe(front: Front) -> DescribeOutput:
         await settle(front)
-        return await front.describe(target, language or front.config.language)
+        return await front.describe(targets if targets[1:] else targets[0], language or front.config.language)
 
     found = run_with(source, describe)
     if as_json:
         print_json(found.to_dict())
         return
     say(found.types.rstrip("\n"))
-    if found.next:
+    if found.next and found.kind != "list":
         tell(
             f"For the rest: {spelled(source, 'describe', found.next, *(['--language', language] if language else []))}"
         )
@@ -67,11 +67,15 @@ def describe_command(source: Source, target: str, language: str | None, as_json:
 
 def _say_hits(source: Source, answer: Json) -> None:
     hits = answer["results"]
+    if hits and answer["weak"]:
+        say("Nothing matches well. These are the nearest:\n")
     for hit in hits:
         kind = click.style(hit.get("safety") or hit["kind"], fg=SAFETY_COLOURS.get(hit.get("safety")))
         click.echo(f"{click.style(printable(hit['path']), bold=True)}  {kind}")
         if hit["description"].strip():
             say(wrapped(hit["description"], "  "))
+        if "signature" in hit:
+            say(wrapped(hit["signature"], "  "), dim=True)
     if hits:
         more = f"{len(hits):,} of {answer['total']:,} hits; --limit shows more. " if answer["truncated"] else ""
         tell(f"\n{more}Next: {spelled(source, 'describe', hits[0]['path'])}", dim=True)
@@ -79,6 +83,8 @@ def _say_hits(source: Source, answer: Json) -> None:
         say(NO_CONNECTORS)
     else:
         say(f"No tool matches. Try other words, or `{spelled(source, 'tools')}` for them all.")
+    if "hint" in answer and "installable" not in answer:
+        tell("To look for a server that does it: toolcrib index search --ranked WORDS", dim=True)
     if packages := answer.get("installable"):
         say("\nNot installed, but may help:", bold=True)
         for package in packages:

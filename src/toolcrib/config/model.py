@@ -169,6 +169,8 @@ class Config:
     elicitation: bool = True
     semantic: bool | str = True
     """Whether to use the `semantic` extra where it is installed, or the folder that holds its model."""
+    learn: bool = True
+    """Whether search favours the tools that were called after like requests."""
     limits: Limits = Limits()
     team: TeamConfig = TeamConfig()
     environment: Environment = field(default_factory=Environment.current, repr=False, compare=False)

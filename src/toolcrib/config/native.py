@@ -56,6 +56,7 @@ TOP_KEYS = (
     "language",
     "elicitation",
     "semantic",
+    "learn",
     "limits",
     "team",
 )
@@ -104,6 +105,7 @@ def read_native(
         language=top.choice("language", _LANGUAGES) or "python",
         elicitation=top.flag("elicitation") is not False,
         semantic=_model_folder(top, environment) if isinstance(semantic, str) else top.flag("semantic") is not False,
+        learn=top.flag("learn") is not False,
         limits=_limits(top.table("limits"), taken),
         team=_team(top.table("team")),
         environment=environment,

@@ -19,10 +19,13 @@ from toolcrib.gateway.callers import Caller, Capabilities, Source
 from toolcrib.gateway.observing import Observer
 from toolcrib.gateway.runs.recorder import Recorder
 from toolcrib.gateway.stores import store_address
+from toolcrib.gateway.upstreams import memory
+from toolcrib.gateway.upstreams.cache import Cache
 from toolcrib.gateway.upstreams.fleet import Fleet, Member
 from toolcrib.gateway.upstreams.links import Surroundings
 from toolcrib.gateway.upstreams.recorded import RecordedConnector, read_catalog
 from toolcrib.gateway.upstreams.shapes import Shapes
+from toolcrib.gateway.usage import Usage
 from toolcrib.home import Home
 from toolcrib.listing import Json, Language, Listing
 from toolcrib.sandbox import create_sandbox
@@ -49,6 +52,8 @@ class Hub:
         self.fleet = Fleet(source.profile, home)
         self.recorder = Recorder(store)
         self.shapes = Shapes(store)
+        self.usage = Usage(store, self.vault)
+        self.cache = Cache(self.vault)
         self.runs = Tasks()
         self.observer = Observer()
         self.entity_locks: dict[str, asyncio.Future[None]] = {}
@@ -148,11 +153,13 @@ class Hub:
 
     async def _configure(self, config: Config) -> None:
         if self.source.catalog:
-            members = [_recorded(name, listing, config) for name, listing in read_catalog(self.source.catalog).items()]
+            with memory.uncollected():
+                listings = read_catalog(self.source.catalog)
+            members = [_recorded(name, listing, config) for name, listing in listings.items()]
         else:
             members = [Member(each, self._build, saved=each.python is None) for each in config.connectors]
         around = Surroundings(
-            self.store, self.vault, self.source.directory, config.path, self._lasting, self.fleet.changed
+            self.store, self.vault, self.cache, self.source.directory, config.path, self._lasting, self.fleet.changed
         )
         await self.fleet.configure(config, [*members, *self.embedded], around)
         self.config = config
@@ -176,6 +183,7 @@ class Hub:
                 link.tend()
             try:
                 await self.shapes.save()
+                await self.usage.save()
                 if self._lasting:
                     await self.freshen()
                     if ticks % _TICKS_BETWEEN_RECOVERIES == 0:
@@ -191,6 +199,7 @@ class Hub:
         await self.recorder.close()
         with contextlib.suppress(StoreError):
             await self.shapes.save()
+            await self.usage.save()
         if ranker := vars(self).get("ranker"):
             ranker.close()
         await asyncio.gather(self.fleet.close(), *(sandbox.close() for sandbox in self._sandboxes.values()))

@@ -7,6 +7,7 @@ from toolcrib.config.model import Config, Limits
 from toolcrib.gateway.callers import Caller, Capabilities, Source
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.upstreams.views import View
+from toolcrib.gateway.usage import Scope
 from toolcrib.home import Home
 from toolcrib.store import Store
 from toolcrib.store.vault import Vault
@@ -55,6 +56,13 @@ class Session:
     def view(self) -> View:
         """The tools that this caller has now."""
         return self.hub.fleet.view(self.caller.profile)
+
+    @property
+    def usage_scope(self) -> Scope | None:
+        """What this caller's searches are learned under, or None if the config turns that off."""
+        source, config = self.source, self.config
+        tools = str(config.path or source.catalog or source.target)
+        return (self.caller.name, self.caller.profile, source.profile, tools) if config.learn else None
 
     async def settled_view(self) -> View:
         """The view for discovery: up to date, and with the connectors that answer promptly listed."""

@@ -9,11 +9,14 @@ from weakref import WeakKeyDictionary
 
 from toolcrib.catalog import Catalog
 from toolcrib.catalog.fields import MAX_DESCRIPTION, connector_of, name_of
-from toolcrib.catalog.search import Nearest
+from toolcrib.catalog.search import Nearest, Searcher
 from toolcrib.catalog.words import spelled
 
 if TYPE_CHECKING:
     from toolcrib.semantic.model import Model
+
+Searchable = Catalog | Searcher
+"""A gateway has its index without a catalog, whose tools would all have to be classified."""
 
 _CLOSE_WAIT = 2
 
@@ -25,12 +28,12 @@ class Ranker:
         self._folder = folder
         self._model: Model | None = None
         # None until a catalog's vectors are ready. They go when it does, as when a profile's tools change.
-        self._vectors: WeakKeyDictionary[Catalog, Nearest | None] = WeakKeyDictionary()
+        self._vectors: WeakKeyDictionary[Searchable, Nearest | None] = WeakKeyDictionary()
         self._working = False
         self._closed = False
         self._changed = threading.Condition()
 
-    def prepare(self, catalog: Catalog) -> None:
+    def prepare(self, catalog: Searchable) -> None:
         """Start on a catalog's vectors, and return at once."""
         with self._changed:
             if self._closed or self.problem or catalog in self._vectors:
@@ -47,7 +50,7 @@ class Ranker:
             self._changed.wait_for(lambda: not self._working, timeout)
             return not self._closed and not self.problem and not self._working
 
-    def nearest(self, catalog: Catalog) -> Nearest | None:
+    def nearest(self, catalog: Searchable) -> Nearest | None:
         return self._vectors.get(catalog)
 
     def close(self) -> None:
@@ -64,7 +67,7 @@ class Ranker:
                 logging.getLogger(__name__).warning("Search is by words alone, as the model failed: %s", error)
                 self.problem = str(error) or type(error).__name__
 
-    def _next(self) -> Catalog | None:
+    def _next(self) -> Searchable | None:
         with self._changed:
             waiting = [catalog for catalog, nearest in self._vectors.items() if nearest is None]
             if waiting and not self.problem:
@@ -74,14 +77,17 @@ class Ranker:
             self._changed.notify_all()
             return None
 
-    def _embed(self, catalog: Catalog) -> None:
+    def _embed(self, catalog: Searchable) -> None:
         from toolcrib.semantic.model import Model
         from toolcrib.semantic.vectors import Vectors
 
         self._model = self._model or Model(self._folder)
+        if isinstance(catalog, Searcher):
+            subjects = list(catalog.subjects())
+        else:
+            subjects = [(connector_of(each), name_of(each), each.description) for each in catalog.entries]
         texts = [
-            f"{spelled(connector_of(entry))} {spelled(name_of(entry))}: {entry.description[:MAX_DESCRIPTION]}"
-            for entry in catalog.entries
+            f"{spelled(connector)} {spelled(name)}: {text[:MAX_DESCRIPTION]}" for connector, name, text in subjects
         ]
         vectors = Vectors(self._model, len(texts))
         finished = vectors.fill(texts, lambda: not self._closed)

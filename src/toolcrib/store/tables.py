@@ -150,6 +150,16 @@ shapes = Table(
     Column("shape", Text, nullable=False),
 )
 
+searches = Table(
+    "searches",
+    metadata,
+    Column("scope", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("updated", Double, nullable=False),
+    Column("followed", Boolean, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
 snippets = Table(
     "snippets",
     metadata,

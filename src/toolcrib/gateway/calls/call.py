@@ -199,6 +199,8 @@ class _Call:
         value = script_value(entry.tool.spec, result)
         blocks, headers = blocks_left_out(result), telling_headers(result)
         run.hub.shapes.observe(entry, value, (*blocks, *headers))
+        if not self._request.undoing and (scope := run.session.usage_scope):
+            run.hub.usage.called(scope, entry.tool.path)
         run.notes.take(entry.tool.path, self._arguments, *(([], {}) if self._request.raw else (blocks, headers)))
         return Answer(result, value)
 

@@ -102,7 +102,7 @@ class _Codemode:
         run = self._run
         return await finding.search_answer(run.session, query, limit, connector=connector, safety=safety)
 
-    async def describe(self, path: str, language: str | None = None) -> Json:
+    async def describe(self, path: str | list[str], language: str | None = None) -> Json:
         if str(path).partition(".")[0] == "codemode":
             return {"path": "codemode", "kind": "connector", "description": "", "types": BINDINGS}
         described = await finding.describe(self._run.session, path, language or self._language)

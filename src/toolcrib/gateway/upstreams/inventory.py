@@ -1,11 +1,13 @@
 """One connector's tools as last listed: their inferred classes and names, and what changed since they were pinned."""
 
 import contextlib
+import hashlib
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -13,6 +15,8 @@ from toolcrib.catalog.names import assign_names
 from toolcrib.config import local
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.errors import ConflictError
+from toolcrib.gateway.upstreams import memory
+from toolcrib.gateway.upstreams.cache import FEWEST_TOOLS, Cache, quotes_secret
 from toolcrib.gateway.upstreams.pins import Changes, Pins
 from toolcrib.gateway.upstreams.recorded import listing_from_json, listing_to_json, pooled, unpooled
 from toolcrib.listing import Json, Listing, ToolSpec
@@ -31,6 +35,9 @@ class Inventory:
     listed: float = field(default_factory=time.time)
     given: Mapping[str, str] = field(default_factory=dict)
     changes: Changes = field(default_factory=Changes)
+    cache: Cache | None = None
+    digest: str | None = None
+    """Of the listing as the store holds it, once that is known. Empty if it quotes a secret."""
 
     @cached_property
     def specs(self) -> dict[str, ToolSpec]:
@@ -44,10 +51,28 @@ class Inventory:
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
-        config, specs = self.config, list(self.specs.values())
-        return classify(
-            specs, connector=config.name, trust_hints=config.trust_hints, packs=config.packs, startup=self.startup
-        )
+        work_out = partial(classify, list(self.specs.values()), **self._settings)
+        return self.cache.verdicts(self.cache_key, work_out) if self.cache and self.cache_key else work_out()
+
+    @cached_property
+    def cache_key(self) -> tuple[object, ...]:
+        """All that the verdicts are worked out from, or nothing if they are not to be kept."""
+        if self.cache is None or len(self.specs) < FEWEST_TOOLS:
+            return ()
+        if self.digest is None:
+            self.digest = _digest(_sealed(self.listing, self.cache.vault))
+        labels = self.cache.vault.seal([self.config.name, self.config.description, self.config.display_name])
+        return (self.digest, self.config, self._settings) if self.digest and not quotes_secret(labels) else ()
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        config = self.config
+        return {
+            "connector": config.name,
+            "trust_hints": config.trust_hints,
+            "packs": config.packs,
+            "startup": self.startup,
+        }
 
     @cached_property
     def startup(self) -> Startup | None:
@@ -91,15 +116,18 @@ class Shelf:
     scope: str
     """What its tools' names are kept under. It outlasts the fingerprint, so an upgrade renames nothing."""
     vault: Vault
+    cache: Cache
 
     def load(self, connection: Connection) -> Inventory | None:
         if (saved := listings.load(connection, self.fingerprint)) is None:
             return None
-        with contextlib.suppress(ConflictError):  # It quotes a secret that we no longer have: list again.
+        # With a conflict, it quotes a secret that we no longer have: list again.
+        with contextlib.suppress(ConflictError), memory.uncollected():
             stored = self.vault.unseal(saved.listing)
             listing = listing_from_json({**stored, "tools": unpooled(stored)})
             changes = self._pins(saved.pins).compare(listing) if saved.pins else Changes()
-            return Inventory(self.config, listing, saved.listed, listings.given_names(connection, self.scope), changes)
+            given, digest = self.given(connection), _digest(saved.listing)
+            return Inventory(self.config, listing, saved.listed, given, changes, self.cache, digest)
         return None
 
     def given(self, connection: Connection) -> dict[str, str]:
@@ -110,7 +138,9 @@ class Shelf:
         pins = self._pins(stored).including(seen) if stored else seen
         changes = pins.compare(inventory.listing)
         pinned = self.vault.seal(pins.to_json())
-        listings.save(connection, self.fingerprint, self._sealed(inventory.listing), pinned, differs=bool(changes))
+        listings.save(
+            connection, self.fingerprint, _sealed(inventory.listing, self.vault), pinned, differs=bool(changes)
+        )
         self.save_names(connection, inventory)
         return changes
 
@@ -126,15 +156,20 @@ class Shelf:
         """Pin exactly the listing that the person was shown."""
         stored, seen = listings.pins(connection, self.fingerprint), inventory.pins
         pinned = self.vault.seal((seen.including(self._pins(stored)) if stored else seen).to_json())
-        listing = self._sealed(inventory.listing)
+        listing = _sealed(inventory.listing, self.vault)
         listings.accept(connection, self.fingerprint, listing, pinned, connector=self.config.name, by=by)
 
     def _pins(self, sealed: str) -> Pins:
         return Pins.from_json(self.vault.unseal(sealed))
 
-    def _sealed(self, listing: Listing) -> str:
-        plain: Json = listing_to_json(listing)
-        return self.vault.seal({**plain, **pooled(plain["tools"])})
+
+def _sealed(listing: Listing, vault: Vault) -> str:
+    plain: Json = listing_to_json(listing)
+    return vault.seal({**plain, **pooled(plain["tools"])})
+
+
+def _digest(sealed: str) -> str:
+    return "" if quotes_secret(sealed) else hashlib.sha256(sealed.encode()).hexdigest()
 
 
 def with_changes(inventory: Inventory, changes: Changes) -> Inventory:

@@ -16,6 +16,7 @@ from toolcrib.connectors.base import Connector, Event
 from toolcrib.environment import Root
 from toolcrib.errors import ConnectorError, StoreError, ToolcribError
 from toolcrib.gateway.upstreams import memory
+from toolcrib.gateway.upstreams.cache import Cache
 from toolcrib.gateway.upstreams.fingerprints import fingerprint, with_roots
 from toolcrib.gateway.upstreams.inventory import Inventory, Shelf, with_changes
 from toolcrib.listing import Listing
@@ -39,6 +40,7 @@ _STEADY_SECONDS = 10
 class Surroundings:
     store: Store
     vault: Vault
+    cache: Cache
     directory: Path
     config_file: Path | None
     lasting: bool
@@ -102,7 +104,7 @@ class Link:
     @property
     def shelf(self) -> Shelf:
         scope = self._around.vault.keyed_hash(f"{self._around.config_file}\n{self.name}")
-        return Shelf(self.config, self.rootless_fingerprint, scope, self._around.vault)
+        return Shelf(self.config, self.rootless_fingerprint, scope, self._around.vault, self._around.cache)
 
     async def load(self) -> None:
         """Take up the saved listing, starting nothing."""
@@ -271,7 +273,7 @@ class Link:
             if self.saved:
                 self._tasks.start(self._touch())
             return
-        inventory = Inventory(self.config, listing, given=await store.read(shelf.given))
+        inventory = Inventory(self.config, listing, given=await store.read(shelf.given), cache=shelf.cache)
         if self.saved:
             await asyncio.to_thread(lambda: inventory.verdicts)  # Not while holding the store's write lock.
             inventory.changes = await store.write(shelf.save, inventory)

@@ -1,7 +1,9 @@
-"""Giving freed memory back to the system."""
+"""The memory that large listings take."""
 
 import contextlib
+import gc
 import sys
+from collections.abc import Iterator
 
 MANY_TOOLS = 500
 """Below this, listing and indexing take too little time and memory to be worth a thread."""
@@ -14,3 +16,15 @@ def give_back() -> None:
             import ctypes
 
             ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextlib.contextmanager
+def uncollected() -> Iterator[None]:
+    """For reading a listing. It makes no garbage, but looking for some as its objects pile up doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -1,5 +1,6 @@
 """The tools as one profile sees them."""
 
+import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any
 
 from toolcrib.catalog import Catalog
 from toolcrib.catalog.model import Service, Snippet, Tool
+from toolcrib.catalog.search import Part, Searcher, part_of
 from toolcrib.config import local
 from toolcrib.config.model import Rule
 from toolcrib.gateway.calls.arguments import Checker
@@ -131,7 +133,18 @@ class Section:
                 if not each.tools and each.name not in named
             ),
             met_identities=frozenset(config.identity_secrets),
+            problems=self.inventory.listing.problems if self.inventory else (),
         )
+
+    @cached_property
+    def part(self) -> Part:
+        """Its part of the search index. Where that is cached, no tool is classified for it."""
+        inventory = self.inventory
+        if not (inventory and inventory.cache and inventory.cache_key):
+            return part_of(self.service)
+        renamed = {name: each for name, each in inventory.identifiers.items() if each != name}
+        key = inventory.cache_key, inventory.changes, renamed, self.link.config, self.namespace, self.rules
+        return Part(inventory.cache.segment(key, lambda: part_of(self.service).segment), inventory.specs)
 
     @property
     def tool_count(self) -> int:
@@ -163,6 +176,17 @@ class Section:
         return replace(spec, identities=tuple(needs.values()))
 
 
+class _SectionCatalog(Catalog):
+    """It shares its sections' parts of the search index."""
+
+    def __init__(self, sections: Sequence[Section], snippets: Sequence[Snippet]) -> None:
+        super().__init__([section.service for section in sections], snippets)
+        self._sections = sections
+
+    def _parts(self) -> list[Part]:
+        return [section.part for section in self._sections]
+
+
 class View(Mapping[str, Collection[str]]):
     """Immutable. As a mapping it gives each namespace's members, which is what a sandbox binds."""
 
@@ -172,6 +196,8 @@ class View(Mapping[str, Collection[str]]):
         self._by_name = {section.link.name: section for section in sections}
         self.warm = False
         """Whether its search index has been asked for."""
+        self._index: Searcher | None = None
+        self._indexing = threading.Lock()
 
     def __getitem__(self, namespace: str) -> Collection[str]:
         return self.sections[namespace].members
@@ -184,7 +210,14 @@ class View(Mapping[str, Collection[str]]):
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog([section.service for section in self.sections.values()], list(self.snippets.values()))
+        return _SectionCatalog(list(self.sections.values()), list(self.snippets.values()))
+
+    def index(self) -> Searcher:
+        """Safe to call from any thread."""
+        with self._indexing:
+            if self._index is None:
+                self._index = Searcher([each.part for each in self.sections.values()], list(self.snippets.values()))
+            return self._index
 
     def section(self, connector: str) -> Section | None:
         return self.sections.get(connector) or self._by_name.get(connector)

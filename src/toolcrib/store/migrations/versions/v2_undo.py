@@ -3,7 +3,7 @@
 import json
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, LargeBinary, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, LargeBinary, Text, text
 
 revision = "2"
 down_revision = "1"
@@ -21,6 +21,14 @@ def upgrade() -> None:
         Column("method", Text, primary_key=True),
         Column("call_id", Text, nullable=False),
         Column("reason", Text, nullable=False),
+    )
+    op.create_table(
+        "searches",
+        Column("scope", Text, primary_key=True),
+        Column("id", Text, primary_key=True),
+        Column("updated", Double, nullable=False),
+        Column("followed", Boolean, nullable=False),
+        Column("body", Text, nullable=False),
     )
     _order_writes()
 
