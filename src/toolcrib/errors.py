@@ -110,7 +110,10 @@ class ApprovalRequired(ToolcribError):
 
     code = "approval_required"
 
-    def __init__(self, message: str, run_id: str, pending: list[dict[str, Any]]) -> None:
-        super().__init__(message, runId=run_id, pending=pending)
+    def __init__(
+        self, message: str, run_id: str, pending: list[dict[str, Any]], plan: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(message, runId=run_id, pending=pending, plan=plan)
+        self.plan = plan
         self.run_id = run_id
         self.pending = pending

@@ -50,14 +50,22 @@ class Gateway:
         return (await self._front.resume(run_id, wait=wait, rollback=rollback)).outcome(self._front.limits)
 
     async def approvals(self) -> list[Json]:
-        return await self._front.pending()
+        return await self._front.pending(remember=True)
 
-    async def approve(self, id: str, *, scope: Scope = "once") -> list[Json]:
-        """Approve a call, or all of a run's pending calls."""
-        return await self._front.approve(id, scope=scope)
+    async def plans(self) -> list[Json]:
+        """The plans that wait, with what each step would change."""
+        return await self._front.plans_for(await self.approvals())
 
-    async def deny(self, id: str, *, reason: str = "") -> list[Json]:
-        return await self._front.deny(id, reason=reason)
+    async def approve(self, id: str, *, scope: Scope = "once", steps: Sequence[int] | None = None) -> list[Json]:
+        """Approve a call, a run's pending calls, or a plan. `steps` chooses among a plan's, counting from 1."""
+        return await self._front.approve(id, scope=scope, steps=steps)
+
+    async def deny(self, id: str, *, reason: str = "", steps: Sequence[int] | None = None) -> list[Json]:
+        return await self._front.deny(id, reason=reason, steps=steps)
+
+    async def withdraw(self, id: str, *, steps: Sequence[int] | None = None) -> list[Json]:
+        """Take back a decision that has not been acted on."""
+        return await self._front.withdraw(id, steps=steps)
 
     async def undo(self, id: str, *, force: bool = False) -> Json:
         """Undo a call or a run. Gives `undone`, `notUndone` with reasons, and `alreadyUndone`."""

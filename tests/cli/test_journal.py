@@ -29,7 +29,7 @@ def test_the_log_filters_and_keeps_its_chain_through_pruning(shell, desk):
         return [run["id"] for run in shell.json("log", *filters)["runs"]]
 
     assert (listed(), listed("--limit", 1), listed("--before", "1h")) == ([paused, read], [paused], [])
-    assert (listed("--path", "desk.get_*", "--since", "1h"), listed("--state", "pending")) == ([read], [paused])
+    assert (listed("--path", "desk.get_*", "--since", "1h"), listed("--state", "pending")) == ([paused, read], [paused])
     assert "private" in shell("log", read).out
     assert shell.json("log", "--prune", "0") == {"pruned": 1}
     assert "private" not in shell("log", read).out

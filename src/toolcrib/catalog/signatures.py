@@ -110,7 +110,10 @@ class Declarations:
         if is_deprecated(tool):
             notes.append("@deprecated")
         # Why a plain read is one changes nothing about how to call it.
-        return (*notes, f"Safety: {tool.safety}. {'' if tool.verdict.always_reads else shorten(tool.verdict.note, 600)}")
+        return (
+            *notes,
+            f"Safety: {tool.safety}. {'' if tool.verdict.always_reads else shorten(tool.verdict.note, 600)}",
+        )
 
     def _declare_output(self, name: str, tool: Tool) -> list[str]:
         """Declare the value that a script gets, and say how far that can be trusted."""

@@ -39,8 +39,9 @@ SECTIONS = {
     },
     "Decide": {
         "approvals": ("decisions", "Show the calls that wait for a person."),
-        "approve": ("decisions", "Approve a call, or all of a run's pending calls."),
-        "deny": ("decisions", "Deny a call, or all of a run's pending calls."),
+        "approve": ("decisions", "Approve a plan, a call, or a run's pending calls."),
+        "deny": ("decisions", "Deny a plan, a call, or a run's pending calls."),
+        "withdraw": ("decisions", "Take back a decision that has not been acted on."),
         "allow": ("grants", "Grant, list or revoke standing approvals."),
         "accept": ("pins", "Review and accept a connector's changed definitions."),
     },

@@ -9,10 +9,11 @@ from concurrent.futures import Future
 import click
 
 from toolcrib.cli.output import tell
-from toolcrib.cli.showing import warn, write_pending
-from toolcrib.errors import ConflictError
+from toolcrib.cli.showing import warn, write_pending, write_plan
+from toolcrib.display.plans import step_numbers
+from toolcrib.display.values import exact
+from toolcrib.errors import ConflictError, InputError, NotFoundError
 from toolcrib.gateway import MAX_REASON_CHARS, Front, Scope
-from toolcrib.listing import Json
 from toolcrib.text import printable
 
 _SCOPES: dict[str, Scope] = {
@@ -21,6 +22,7 @@ _SCOPES: dict[str, Scope] = {
     **dict.fromkeys(("a", "always"), "always"),
 }
 _CHOICES = "[y] once   [r] for this run   [a] always   [n] deny, or `n REASON`   [l] later"
+_MORE_CHOICES = "\n[1-3,5] only those steps   [x] show the exact arguments"
 
 
 class Terminal:
@@ -60,39 +62,49 @@ def _read_line(line: Future[str | None]) -> None:
 
 
 async def decide_in_place(front: Front, terminal: Terminal, run_id: str) -> bool:
-    """Ask about each call that a run waits for. False if the person leaves one for later."""
-    allowed = set()
-    for call in await front.waiting_in(run_id):
-        if call["path"] in allowed:
-            continue
-        if (decision := await _decision(terminal, call)) is None:
+    """Ask about the plan that a run waits on. False if the person leaves it for later."""
+    plan, calls = await front.plan_of(run_id), await front.waiting_in(run_id)
+    if not calls:
+        return True
+    tell()
+    if plan:
+        write_plan(tell, plan)
+    for call in () if plan else calls:
+        write_pending(tell, call)
+    steps = plan["steps"] if plan else calls
+    question = f"Approve {steps[0]['path']}?" if len(steps) == 1 else f"Approve these {len(steps):,} steps?"
+    while True:
+        tell(f"\n{_CHOICES}{_MORE_CHOICES if plan and len(steps) > 1 else ''}", dim=True)
+        typed = await terminal.ask(question)
+        answer = "later" if typed is None else typed.strip()
+        if answer.lower() in ("", "l", "later"):
             return False
-        scope, reason = decision
+        if answer.lower() in ("x", "exact"):
+            tell(exact([{key: step[key] for key in ("path", "arguments")} for step in steps], indent=2))
+            continue
         try:
-            if scope is None:
-                await front.deny(call["id"], reason=reason)
-            else:
-                await front.approve(call["id"], scope=scope)
-        except ConflictError as error:  # Such as when someone else was quicker.
+            if await _record(front, [plan["id"]] if plan else [call["id"] for call in calls], answer):
+                return True
+        except NotFoundError as error:  # Someone else was quicker.
+            warn(error.message)
+            return True
+        except InputError as error:
+            warn(error.message)
+        except ConflictError as error:
             warn(error.message)
             return error.code != "connector_changed"
-        if scope in ("run", "always"):
-            allowed.add(call["path"])
-    return True
 
 
-async def _decision(terminal: Terminal, call: Json) -> tuple[Scope | None, str] | None:
-    """How widely the call is approved or, if it is not, why."""
-    tell()
-    write_pending(tell, call)
-    while True:
-        tell(_CHOICES, dim=True)
-        typed = await terminal.ask(f"Approve {call['path']}?")
-        answer = "later" if typed is None else typed.strip()
-        word, _, reason = answer.partition(" ")
-        if answer.lower() in _SCOPES:
-            return _SCOPES[answer.lower()], ""
+async def _record(front: Front, ids: list[str], answer: str) -> bool:
+    """False for an answer that is none of the choices."""
+    word, _, reason = answer.partition(" ")
+    for each in ids:
         if word.lower().rstrip(",:") in ("n", "no", "d", "deny"):
-            return None, reason[:MAX_REASON_CHARS]
-        if answer.lower() in ("", "l", "later"):
-            return None
+            await front.deny(each, reason=reason[:MAX_REASON_CHARS])
+        elif answer.lower() in _SCOPES:
+            await front.approve(each, scope=_SCOPES[answer.lower()])
+        elif answer[0].isdigit():
+            await front.approve(each, steps=step_numbers(answer))
+        else:
+            return False
+    return True

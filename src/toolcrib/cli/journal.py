@@ -9,7 +9,8 @@ from toolcrib.cli.options import AGE, storable
 from toolcrib.cli.outcomes import write_undo
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
 from toolcrib.cli.session import if_slow, run_with, store_option
-from toolcrib.cli.showing import exact, hanging, local_time, write_changes, write_field
+from toolcrib.cli.showing import hanging, local_time, write_changes, write_field
+from toolcrib.display.values import exact
 from toolcrib.gateway import CallState, Filter, Front, RunStatus, Source, spelled
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from toolcrib.cli.output import say, tell
-from toolcrib.cli.showing import Write, exact, hanging, write_pending
+from toolcrib.cli.showing import Write, hanging, write_pending, write_plan
+from toolcrib.display.values import exact
 from toolcrib.gateway import Source, spelled
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
@@ -11,7 +12,7 @@ from toolcrib.text import counted, printable
 _MOST_WRITES_LISTED = 20
 
 
-def print_outcome(outcome: Json, waiting: Sequence[Json], store: Source) -> None:
+def print_outcome(outcome: Json, waiting: Sequence[Json], plan: Json | None, store: Source) -> None:
     for line in outcome["logs"]:
         say(str(line).removesuffix("\n"))
     if isinstance(result := outcome.get("result"), str):
@@ -33,7 +34,7 @@ def print_outcome(outcome: Json, waiting: Sequence[Json], store: Source) -> None
         else:
             write_undo(tell, rollback)
     if outcome["status"] == "paused":
-        _say_paused(outcome["runId"], waiting, store)
+        _say_paused(outcome["runId"], waiting, plan, store)
 
 
 def write_undo(write: Write, report: Json) -> None:
@@ -64,10 +65,13 @@ def _tell_writes(outcome: Json, store: Source) -> None:
         tell(f"To put it back: {spelled(store, 'undo', outcome['runId'])}", dim=True)
 
 
-def _say_paused(run_id: str, waiting: Sequence[Json], store: Source) -> None:
+def _say_paused(run_id: str, waiting: Sequence[Json], plan: Json | None, store: Source) -> None:
     say(f"Waiting for approval, not yet run: {counted(len(waiting), 'call')}.", fg="yellow")
-    for call in waiting:
+    if plan:
+        write_plan(say, plan)
+    for call in () if plan else waiting:
         say()
         write_pending(say, call)
-    say(f"\nDecide:  {spelled(store, 'approve', run_id)}\n    or:  {spelled(store, 'deny', run_id)}")
+    target = plan["id"] if plan else run_id
+    say(f"\nDecide:  {spelled(store, 'approve', target)}\n    or:  {spelled(store, 'deny', target)}")
     say(f"  Then:  {spelled(store, 'resume', run_id)}")

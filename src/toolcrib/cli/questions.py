@@ -8,7 +8,8 @@ import jsonschema_rs
 from toolcrib.cli.asking import Terminal
 from toolcrib.cli.inputs import typed
 from toolcrib.cli.output import tell
-from toolcrib.cli.showing import exact, hanging, warn, wrapped
+from toolcrib.cli.showing import hanging, warn, wrapped
+from toolcrib.display.values import exact
 from toolcrib.errors import InputError
 from toolcrib.listing import Json
 from toolcrib.text import printable

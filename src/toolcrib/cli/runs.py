@@ -12,9 +12,10 @@ from toolcrib.cli.asking import Terminal, decide_in_place
 from toolcrib.cli.inputs import json_arguments, language_option, pair_arguments, read_script
 from toolcrib.cli.options import DURATION, force_option
 from toolcrib.cli.outcomes import print_outcome
-from toolcrib.cli.output import interactive, json_option, print_json, tell
+from toolcrib.cli.output import interactive, json_option, print_json, say, tell
 from toolcrib.cli.questions import Questions
 from toolcrib.cli.session import gateway_options, if_slow, run_with, store_option
+from toolcrib.cli.showing import write_plan
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.gateway import Capabilities, Channel, Ending, Front, Source
 from toolcrib.listing import Json
@@ -35,6 +36,7 @@ class _Report:
     outcome: Json
     exit_code: int
     waiting: list[Json]
+    plan: Json | None
     store: Source
 
 
@@ -63,19 +65,31 @@ def call_command(source: Source, path: str, words: tuple[str, ...], timeout: flo
 @click.command("run")
 @click.argument("file")
 @language_option
+@click.option("--dry-run", is_flag=True, help="Print the writes that it would make, and make none.")
 @rollback_option
 @full_option
 @gateway_options
 @json_option
-def run_command(source: Source, file: str, language: str | None, rollback: bool, full: bool, as_json: bool) -> int:
+def run_command(
+    source: Source, file: str, language: str | None, dry_run: bool, rollback: bool, full: bool, as_json: bool
+) -> int:
     """Run a script as `execute` would. FILE may be - for standard input."""
     code, language = read_script(file, language)
 
     async def run(front: Front) -> _Report:
-        turn = functools.partial(front.execute, code, language=language, rollback=rollback)
-        return await _see_through(front, turn, full=full)
+        turn = functools.partial(front.execute, code, language=language, rollback=rollback, dry_run=dry_run)
+        return await _see_through(front, turn, full=full or dry_run)
 
-    return _print(run_with(source, run), as_json)
+    report = run_with(source, run)
+    if not dry_run or report.exit_code:
+        return _print(report, as_json)
+    plan = report.outcome.pop("result")
+    if as_json:
+        print_json({**report.outcome, "plan": plan})
+    else:
+        write_plan(say, plan)
+        tell("\nThis was a dry run: nothing was written.", dim=True)
+    return 0
 
 
 @click.command("resume")
@@ -129,6 +143,7 @@ async def _see_through(
         ending.whole if full else ending.outcome(front.limits),
         2 if isinstance(ending.failure, InputError) and not ending.is_script else _EXIT_CODES[status],
         await front.waiting_in(run_id) if status == "paused" else [],
+        await front.plan_of(run_id) if status == "paused" else None,
         store or front.store_source(),
     )
 
@@ -157,5 +172,5 @@ def _print(report: _Report, as_json: bool) -> int:
     if as_json:
         print_json(report.outcome)
     else:
-        print_outcome(report.outcome, report.waiting, report.store)
+        print_outcome(report.outcome, report.waiting, report.plan, report.store)
     return report.exit_code

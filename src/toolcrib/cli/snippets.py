@@ -9,7 +9,8 @@ from toolcrib.cli.inputs import language_option, read_script
 from toolcrib.cli.options import storable
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
 from toolcrib.cli.session import gateway_options, run_with, settle, store_option
-from toolcrib.cli.showing import exact, wrapped
+from toolcrib.cli.showing import wrapped
+from toolcrib.display.values import exact
 from toolcrib.errors import NotFoundError
 from toolcrib.gateway import Front, Source
 

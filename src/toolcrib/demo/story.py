@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Literal, NamedTuple
 
 from toolcrib.demo.stage import Stage
+from toolcrib.display import plans
 from toolcrib.listing import Json
 
 
@@ -52,14 +53,15 @@ async def _write_and_undo(stage: Stage) -> AsyncIterator[Line]:
 
 
 async def _delete(stage: Stage) -> AsyncIterator[Line]:
-    yield Line("heading", "Anything else waits for a person's approval")
-    code = 'await desk.delete_ticket(id=3)\n[ticket["id"] for ticket in (await desk.list_tickets())["tickets"]]'
+    yield Line("heading", "Anything else waits for a person, who sees the script's writes as one plan")
+    code = 'for id in (2, 3):\n    await desk.delete_ticket(id=id)\nawait desk.update_ticket(id=1, status="closed")'
     yield Line("model", code)
     paused = await stage.execute("paused", code=code)
-    (call,) = paused["pending"]
-    yield Line("waiting", f"paused: {call['path']} {json.dumps(call['arguments'])}\n{call['reason']}")
-    yield Line("person", f"$ toolcrib approve {paused['runId']}")
-    await stage.command("approve", paused["runId"])
+    yield Line("person", "$ toolcrib approvals")
+    (plan,) = json.loads(await stage.command("approvals", "--json"))["plans"]
+    yield Line("waiting", "\n".join(line.text for line in plans.lines(plan)))
+    yield Line("person", f"$ toolcrib approve {plan['id']}")
+    await stage.command("approve", plan["id"])
     yield Line("model", json.dumps({"resume": paused["runId"]}))
     outcome = await stage.execute(resume=paused["runId"])
     yield Line("gateway", f"{outcome['status']}: {json.dumps(outcome['result'])}")

@@ -3,7 +3,8 @@
 The doors import these names and nothing beneath them. Start reading at `front.py`.
 """
 
-from toolcrib.gateway.approvals.decisions import MAX_LISTED, MAX_REASON_CHARS, Scope
+from toolcrib.gateway.approvals.decisions import MAX_REASON_CHARS, Scope
+from toolcrib.gateway.approvals.waiting import MAX_LISTED
 from toolcrib.gateway.callers import Caller, Capabilities, Channel, Source
 from toolcrib.gateway.calls.dispatch import FailedResult
 from toolcrib.gateway.commands import spelled

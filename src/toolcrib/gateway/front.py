@@ -6,7 +6,7 @@ from typing import Self
 
 from toolcrib.environment import Root
 from toolcrib.gateway import consoles, finding, history, origins, undo
-from toolcrib.gateway.approvals import decisions, grants
+from toolcrib.gateway.approvals import decisions, grants, waiting
 from toolcrib.gateway.callers import Caller, Capabilities, Source
 from toolcrib.gateway.commands import store_source
 from toolcrib.gateway.hub import Hub
@@ -42,10 +42,13 @@ class Front(Session):
     save_snippet = snippets.save_snippet
     remove_snippet = snippets.remove_snippet
 
-    pending = decisions.pending
-    waiting_in = decisions.waiting_in
+    pending = waiting.pending
+    waiting_in = waiting.waiting_in
+    plan_of = waiting.plan_of
+    plans_for = waiting.plans_for
     approve = decisions.approve
     deny = decisions.deny
+    withdraw = decisions.withdraw
     allow = grants.allow
     standing_approvals = grants.standing
     revoke = grants.revoke

@@ -136,6 +136,7 @@ def show_call(call: CallRecord, viewer: Caller) -> Json:
         "undoneBy": call.undo_run if call.undo == "undone" else None,
         "purpose": payload.purpose,
         "note": payload.note,
+        "undoable": payload.undoable,
         "arguments": payload.arguments,
         "error": payload.error,
         "result": payload.result if payload.raw is None else _value(payload.raw),

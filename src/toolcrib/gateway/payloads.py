@@ -5,10 +5,10 @@ A field is stored under its name in camel case, unless it has its default.
 
 import enum
 import re
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
-from toolcrib.listing import Json, Language
+from toolcrib.listing import Json, Language, Safety
 from toolcrib.store.records import Record
 from toolcrib.store.vault import Vault, redacted
 from toolcrib.undo import Preview, Saved, preview_from_json, preview_to_json, saved_from_json, saved_to_json
@@ -76,6 +76,7 @@ class RunPayload(Payload):
     engine: str | None = None
     """What ran the script. None in runs of the first release."""
     rollback: bool = False
+    dry: bool = False
     snippets: dict[str, tuple[str, Language]] = field(default_factory=dict)
     """The code and language of each that it ran, so that an edit cannot change a run that is paused inside one."""
 
@@ -100,6 +101,8 @@ class RunPayload(Payload):
 
     waiting: list[str] = field(default_factory=list)
     """The ids of the calls that it last paused on."""
+    plan: str | None = None
+    """The id of the plan that it last paused on."""
     logs: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     result: Any = ABSENT
@@ -115,6 +118,11 @@ class CallPayload(Payload):
 
     note: str | None = None
     """Why it waited."""
+    undoable: bool | None = None
+    """As its question said."""
+    plan: str | None = None
+    step: int | None = None
+    """The step of a plan that it used up."""
     definition: str | None = None
     stale: str | None = None
     shown: Preview | None = field(default=None, metadata=_CODED)
@@ -150,5 +158,61 @@ class GrantPayload(Payload):
     tools: dict[str, list[str]] = field(default_factory=dict)
     """The fingerprints that each path is allowed on."""
     where: list[str] = field(default_factory=list)
+    call_id: str | None = None
+    """The call with whose approval it was given."""
     directory: str | None = None
     """Tells the person where those fingerprints hold."""
+
+
+@dataclass(slots=True, kw_only=True)
+class PlanStep(Payload):
+    key: str
+    """Its place in the run, as foreseen."""
+    path: str
+    fingerprint: str
+    definition: str
+    arguments: Json = field(default_factory=dict)
+    """With stand-ins, unless it is a pending call."""
+    safety: Safety
+    note: str
+    role: str
+    line: int | None = None
+    raw: bool = False
+    call_id: str | None = None
+    """Of a pending call."""
+    undoable: bool | None = None
+    """None where its earlier state was not read."""
+    shown: Preview | None = field(default=None, metadata=_CODED)
+    follows: bool = False
+    """An earlier step may change what `shown` has, so that is compared before the first step, not before this one."""
+
+    @property
+    def can_be_undone(self) -> bool:
+        """Where it is not known, only a step that would otherwise ask is said to be."""
+        return self.safety == "undoable" if self.undoable is None else self.undoable
+
+    def unseen(self) -> "PlanStep":
+        return replace(self, shown=None)
+
+    @classmethod
+    def _from_json(cls, stored: Json) -> Self:
+        step = super(PlanStep, cls)._from_json(stored)
+        step.shown = preview_from_json(stored["shown"]) if "shown" in stored else None
+        return step
+
+    def _to_json(self) -> Json:
+        return Payload._to_json(self) | ({"shown": preview_to_json(self.shown)} if self.shown else {})
+
+
+@dataclass(slots=True, kw_only=True)
+class PlanPayload(Payload):
+    steps: list[PlanStep] = field(default_factory=list, metadata=_CODED)
+    gap: str | None = None
+    """Why more may follow, as a clause."""
+
+    @classmethod
+    def _from_json(cls, stored: Json) -> Self:
+        return cls(steps=[PlanStep._from_json(step) for step in stored["steps"]], gap=stored["gap"])
+
+    def _to_json(self) -> Json:
+        return {"steps": [step._to_json() for step in self.steps], "gap": self.gap}

@@ -30,7 +30,7 @@ class Verification:
 
 def record(connection: Connection, table: Table, rows: Sequence[Json]) -> None:
     """Insert or replace whole rows, each with its event."""
-    rows = [{**row, "digest": _sha256(row["payload"])} for row in rows]
+    rows = [{**row, "digest": digest(row["payload"])} for row in rows]
     first = _append(connection, [_event(table, row) for row in rows])
     for offset, row in enumerate(rows):
         row["seq"] = first + offset
@@ -77,10 +77,10 @@ def _append(connection: Connection, bodies: Sequence[Json]) -> int:
 
 
 def _link(previous: str, seq: int, body: str) -> str:
-    return _sha256(f"{previous}\n{seq}\n{body}")
+    return digest(f"{previous}\n{seq}\n{body}")
 
 
-def _sha256(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
@@ -134,7 +134,7 @@ def _disagreement(connection: Connection, table: Table, seq: int, body: Json, ro
         payload = payloads.unpack(connection, row["payload"])
     except StoreError:
         return "has a damaged payload"
-    return None if payload is None or _sha256(payload) == row["digest"] else "has a changed payload"
+    return None if payload is None or digest(payload) == row["digest"] else "has a changed payload"
 
 
 def _strays(connection: Connection, sound: Verification) -> Verification:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, select, update
 from toolcrib.errors import ConflictError
 from toolcrib.store import chain, payloads, queries
 from toolcrib.store.engines import upsert
+from toolcrib.store.plans import revision
 from toolcrib.store.records import (
     NEXT,
     OPEN_RUNS,
@@ -17,9 +18,14 @@ from toolcrib.store.records import (
     Batch,
     CallRecord,
     RunRecord,
+    Start,
     UndoState,
 )
-from toolcrib.store.tables import calls, grants, runs, sends, steps
+from toolcrib.store.tables import calls, grants, listed, plans, runs, sends, steps
+
+
+class DecisionChanged(ConflictError):
+    pass
 
 
 def save(connection: Connection, batches: Sequence[Batch]) -> None:
@@ -34,13 +40,16 @@ def save(connection: Connection, batches: Sequence[Batch]) -> None:
             _save_more(connection, batch)
 
 
-def start_call(connection: Connection, earlier: Sequence[Batch], batch: Batch, call_id: str) -> None:
+def start_call(connection: Connection, earlier: Sequence[Batch], batch: Batch, start: Start) -> None:
     """Store a call as running, provided that this process still holds its run and nobody has ended the call."""
+    call_id = start.call_id
     if not _holds(connection, batch):
         raise ConflictError("Another process has taken over this run, so the call was not sent.", code="run_lost")
     state = connection.scalar(select(calls.c.state).where(calls.c.id == call_id))
     if state is not None and state not in WAITING_CALLS:
         raise ConflictError(f"The call is already {state}, so it was not sent.")
+    if (start.approved and state == "pending") or (start.plan and revision(connection, start.plan[0]) != start.plan[1]):
+        raise DecisionChanged("A person has changed their decision, so the call was not sent.")
     save(connection, [*earlier, batch])
     seq = connection.scalar(select(calls.c.seq).where(calls.c.id == call_id))
     upsert(connection, sends, [{"call_id": call_id, "seq": seq}])
@@ -127,7 +136,8 @@ def _close(connection: Connection, run_id: str, state: str) -> None:
         select(grants.c.id).where(grants.c.ended.is_(None), grants.c.run_id == run_id)
     ).all():
         chain.change(connection, grants, grant_id, ended=time.time())
-    connection.execute(delete(steps).where(steps.c.run_id == run_id))
+    for table in (steps, plans, listed):
+        connection.execute(delete(table).where(table.c.run_id == run_id))
 
 
 def _doubt_running_calls(connection: Connection, run_id: str) -> None:

@@ -25,7 +25,10 @@ NEXT: Mapping[str, frozenset[CallState]] = {
     "running": frozenset({"done", "failed", "unknown"}),
     "unknown": frozenset({"done", "failed"}),
 }
-"""Where a stored call can go. No way leads back to `running`, which is why a write is sent at most once."""
+"""Where a run can take a stored call. A person can also withdraw a decision, which makes the call pending again.
+
+No way leads back to `running`, which is why a write is sent at most once.
+"""
 
 
 def new_id(prefix: str) -> str:
@@ -95,6 +98,24 @@ class GrantRecord(Record):
     uses_left: int | None = None
     expires: float | None = None
     ended: float | None = None
+
+
+@dataclass(kw_only=True)
+class PlanRecord(Record):
+    run_id: str
+    revision: int = 0
+    """How many times a person has decided on it."""
+    decisions: str = "{}"
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    """A call that is about to be sent, and the decisions that it relies on."""
+
+    call_id: str
+    approved: bool = False
+    plan: tuple[str, int | None] | None = None
+    """An id and a revision."""
 
 
 @dataclass(frozen=True, slots=True)

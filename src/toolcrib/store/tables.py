@@ -125,6 +125,26 @@ steps = Table(
     Column("payload", Text, nullable=False),
 )
 
+plans = Table(
+    "plans",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("created", Double, nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("decisions", Text, nullable=False),
+    Column("payload", Text, nullable=False),
+    Index("plans_by_run", "run_id"),
+)
+
+listed = Table(
+    "listed",
+    metadata,
+    Column("viewer", Text, primary_key=True),
+    Column("call_id", Text, primary_key=True),
+    Column("run_id", Text, nullable=False),
+)
+
 listings = Table(
     "listings",
     metadata,

@@ -1,137 +1,115 @@
-"""A person's decisions on the calls that wait. Deciding only records; a call runs when its run resumes."""
+"""A person's decisions on what waits. Deciding only records; a call runs when its run resumes."""
 
 import contextlib
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from sqlalchemy import Connection
 
-from toolcrib.errors import ConfigError, ConflictError, ForbiddenError, InputError
-from toolcrib.gateway import history
+from toolcrib.errors import ConfigError, ConflictError, InputError
+from toolcrib.gateway.approvals import choices
+from toolcrib.gateway.approvals.choices import Choice
 from toolcrib.gateway.approvals.grants import new_grant
-from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.masking import mask_text
 from toolcrib.gateway.origins import OutOfReach, origin_of, require_same_connector
-from toolcrib.gateway.payloads import GrantPayload, RunPayload
+from toolcrib.gateway.payloads import CallPayload, GrantPayload, RunPayload
 from toolcrib.gateway.session import Session
 from toolcrib.listing import Json
-from toolcrib.store import grants, journal, queries
+from toolcrib.store import grants, journal, plans, queries
+from toolcrib.store.plans import StepDecision
 from toolcrib.store.records import CallRecord, GrantRecord, RunRecord
-from toolcrib.text import printable, timestamp
+from toolcrib.text import printable
 
 Scope = Literal["once", "run", "always"]
 
-MAX_LISTED = 1_000
 MAX_REASON_CHARS = 2_000
 
 
-async def pending(session: Session) -> list[Json]:
-    """The waiting calls that this caller may decide or that it made, oldest first."""
-    await session.hub.recover()
-    found = await session.store.read(queries.calls_in_state, "pending", MAX_LISTED)
-    return [_shown(session, run, call) for run, call in found if _concerns(session, run, call)]
-
-
-async def waiting_in(session: Session, run_id: str) -> list[Json]:
-    run, _ = await history.locate(session.store, run_id)
-    calls = await session.store.read(queries.calls_of, [run.id])
-    return [_shown(session, run, call) for call in calls if call.state == "pending" and _concerns(session, run, call)]
-
-
-def _shown(session: Session, run: RunRecord, call: CallRecord) -> Json:
-    payload = RunPayload.redacted(run)
-    about_run = {"caller": run.caller, "config": run.config, "expires": timestamp(run.expires)}
-    script: Json = {"code": payload.code, "language": payload.language} if payload.code else {}
-    return {**history.show_call(call, session.caller), **about_run, **script, "refusal": _refusal(session, run, call)}
-
-
-def _concerns(session: Session, run: RunRecord, call: CallRecord) -> bool:
-    if session.caller.operator or run.caller == session.caller.name:
-        return True
-    return call.role in session.caller.roles and _in_profile(session, call)
-
-
-def _in_profile(session: Session, call: CallRecord) -> bool:
-    if session.caller.profile is None:
-        return True
-    parts = session.view.split(call.path)
-    return parts is not None and parts[0].find(parts[1]) is not None
-
-
-def _refusal(session: Session, run: RunRecord, call: CallRecord, *, approving: bool = True) -> str | None:
-    if session.caller.operator:
-        return None
-    if call.role not in session.caller.roles:
-        return f"Deciding on this call needs the role {call.role}."  # No path: it may be someone else's.
-    if approving and run.caller == session.caller.name and not session.config.team.self_approval:
-        return "Nobody approves their own call here. Ask another reviewer, or the operator can set `team.self_approval`."
-    return None
-
-
-async def approve(session: Session, record_id: str, *, scope: Scope = "once", force: bool = False) -> list[Json]:
-    """Approve a call, or all of a run's pending calls. A wider `scope` also allows those tools from now on."""
+async def approve(
+    session: Session, record_id: str, *, scope: Scope = "once", force: bool = False, steps: Sequence[int] | None = None
+) -> list[Json]:
+    """Approve a call, a run's pending calls, or a plan. A wider `scope` also allows the pending calls' tools."""
     if scope not in ("once", "run", "always"):
         raise InputError(f"The scope must be once, run or always, not {scope!r}.")
-    run, calls = await _decidable(session, record_id, approving=True)
-    accepted = await _accepted_fingerprints(session, run, calls, force)
-    standing = [] if scope == "once" else _grants(session, run, calls, accepted, scope)
-    values = {"state": "approved", "decided_by": session.caller.name, "decided": time.time()}
+    choice = await choices.undecided(session, record_id, steps, approving=True)
+    accepted = await _accepted_fingerprints(session, choice.run, choice.calls, force)
+    standing = [] if scope == "once" else _grants(session, choice.run, choice.calls, accepted, scope)
 
     def record(connection: Connection) -> None:
-        for call in calls:
-            journal.move_calls(connection, [call.id], source="pending", also_accepted=accepted.get(call.id), **values)
+        _record(connection, choice, StepDecision("approved", session.caller.name), accepted)
         for grant in standing:
             grants.add(connection, grant)
 
     await session.store.write(record)
-    return [_decided(call, "approved", session.caller) for call in calls]
+    return _report(session, choice, "approved")
 
 
-async def deny(session: Session, record_id: str, *, reason: str = "") -> list[Json]:
+async def deny(session: Session, record_id: str, *, reason: str = "", steps: Sequence[int] | None = None) -> list[Json]:
     if len(reason) > MAX_REASON_CHARS:
         raise InputError(f"The reason is longer than the limit of {MAX_REASON_CHARS:,} characters. Shorten it.")
-    _, calls = await _decidable(session, record_id, approving=False)
+    choice = await choices.undecided(session, record_id, steps, approving=False)
     told = printable(mask_text(session.vault.scrub(reason.strip())), keep="\n") or None  # The chain keeps it for good.
-    ids = [call.id for call in calls]
-    await session.store.write(
-        journal.move_calls,
-        ids,
-        source="pending",
-        state="denied",
-        decided_by=session.caller.name,
-        decided=time.time(),
-        reason=told,
-    )
-    return [_decided(call, "denied", session.caller) for call in calls]
+    await session.store.write(_record, choice, StepDecision("denied", session.caller.name, told), {})
+    return _report(session, choice, "denied")
 
 
-def _decided(call: CallRecord, state: str, by: Caller) -> Json:
-    return {"id": call.id, "runId": call.run_id, "path": call.path, "state": state, "decidedBy": by.name}
+def _record(connection: Connection, choice: Choice, decision: StepDecision, accepted: dict[str, str]) -> None:
+    values = {"state": decision.state, "decided_by": decision.by, "decided": time.time(), "reason": decision.reason}
+    for call in choice.calls:
+        journal.move_calls(connection, [call.id], source="pending", also_accepted=accepted.get(call.id), **values)
+    if choice.plan is not None:
+        if (run := queries.run(connection, choice.run.id, payload=False)) is None or run.status != "paused":
+            raise ConflictError(f"The run has just gone on, so {choice.plan.id} no longer waits.")
+        plans.decide(connection, choice.plan, dict.fromkeys(choice.foreseen, decision), decision.by)
 
 
-async def _decidable(session: Session, record_id: str, *, approving: bool) -> tuple[RunRecord, list[CallRecord]]:
-    await session.hub.recover()
-    run, call = await history.locate(session.store, record_id)
-    calls = [call] if call else await session.store.read(queries.calls_of, [run.id], payload=False)
-    if not (
-        session.caller.operator
-        or run.caller == session.caller.name
-        or any(each.role and _in_profile(session, each) for each in calls)
-    ):
-        raise history.not_found(record_id)
-    waiting = [each for each in calls if each.state == "pending"]
-    for each in waiting or [each for each in calls if each.role]:
-        if refusal := _refusal(session, run, each, approving=approving):
-            raise ForbiddenError(refusal)
-        if not _concerns(session, run, each):
-            raise history.not_found(record_id)
-    if not waiting:
-        if run.error == "expired":
-            raise ConflictError(f"{record_id} has expired. The script must be run again.", code="expired")
-        state = f"is already {call.state}" if call else "has no pending call"
-        raise ConflictError(f"{record_id} {state}. `toolcrib approvals` shows the calls that wait.")
-    return run, waiting
+async def withdraw(session: Session, record_id: str, *, steps: Sequence[int] | None = None) -> list[Json]:
+    """Take back an approval until its call is sent, or a denial until the script is told of it."""
+    choice = await session.store.write(_withdraw, await choices.decided(session, record_id, steps), session.caller.name)
+    if not choice.calls and not choice.steps:
+        raise ConflictError(
+            f"{record_id} has no decision that can still be withdrawn. `toolcrib undo` puts back what was sent."
+        )
+    return _report(session, choice, "withdrawn")
+
+
+def _withdraw(connection: Connection, choice: Choice, by: str) -> Choice:
+    """What has been sent is looked up in the same transaction, so nothing that was is reported as withdrawn."""
+    run, made = queries.run(connection, choice.run.id), queries.calls_of(connection, [choice.run.id])
+    untold = RunPayload.redacted(run).waiting if run and run.status == "paused" else []
+    chosen = {call.id for call in choice.calls}
+    calls = [
+        call
+        for call in made
+        if call.id in chosen and (call.state == "approved" or (call.state == "denied" and call.id in untold))
+    ]
+    ids = {call.id for call in calls}
+    for call in calls:
+        undecided = dict.fromkeys(("decided_by", "decided", "reason", "also_accepted"))
+        journal.move_calls(connection, [call.id], source=call.state, state="pending", **undecided)
+    for grant in grants.live(connection):
+        if GrantPayload.redacted(grant).call_id in ids:
+            grants.revoke(connection, grant.id, by)
+    steps = {number: step for number, step in choice.steps.items() if step.call_id in ids}
+    if choice.plan and (plan := plans.find(connection, choice.plan.id)):
+        payloads = (CallPayload.redacted(call) for call in made if call.safety != "read")
+        unused = plans.decisions_of(plan).keys() - {each.step for each in payloads if each.plan == plan.id}
+        if foreseen := {number: step for number, step in choice.foreseen.items() if number in unused}:
+            plans.decide(connection, plan, dict.fromkeys(foreseen), by)
+        steps |= foreseen
+    return replace(choice, calls=calls, steps=steps)
+
+
+def _report(session: Session, choice: Choice, state: str) -> list[Json]:
+    """A step that is only foreseen has no call yet, so its `id` is the plan's."""
+    common = {"runId": choice.run.id, "state": state, "decidedBy": session.caller.name}
+    numbers = {step.call_id: {"step": number} for number, step in choice.steps.items()}
+    report = [{"id": call.id, "path": call.path, **numbers.get(call.id, {}), **common} for call in choice.calls]
+    if plan := choice.plan:
+        report += [{"id": plan.id, "path": step.path, "step": n, **common} for n, step in choice.foreseen.items()]
+    return report
 
 
 async def _accepted_fingerprints(
@@ -169,7 +147,7 @@ def _grants(
     made = []
     for call in {each.path: each for each in calls}.values():
         fingerprints = [call.fingerprint, accepted.get(call.id, call.fingerprint)]
-        grant = new_grant(session, call.path, GrantPayload(tools={call.path: fingerprints}))
+        grant = new_grant(session, call.path, GrantPayload(tools={call.path: fingerprints}, call_id=call.id))
         grant.role, grant.caller, grant.run_id = call.role, run.caller, run.id if scope == "run" else None
         made.append(grant)
     return made

@@ -10,22 +10,24 @@ from typing import Any
 from toolcrib.catalog import discovery
 from toolcrib.errors import ConflictError, DeniedError, LimitError, OutcomeUnknownError, StoreError, ToolcribError
 from toolcrib.gateway.approvals import grants
-from toolcrib.gateway.calls import dispatch, stale
+from toolcrib.gateway.calls import approval, dispatch, stale
 from toolcrib.gateway.calls.arguments import plain_copy
 from toolcrib.gateway.calls.requests import CallRequest, find_entry, invocation
 from toolcrib.gateway.calls.snapshots import StateReader
-from toolcrib.gateway.local.calls import objection_to_saved
 from toolcrib.gateway.payloads import CallPayload
+from toolcrib.gateway.plans.approved import Match
 from toolcrib.gateway.runs.run import Paused, Run, canonical, diverged
 from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.upstreams.fingerprints import require_same
 from toolcrib.gateway.upstreams.views import Entry
-from toolcrib.listing import Json
+from toolcrib.listing import Json, Safety
 from toolcrib.omissions import blocks_left_out, telling_headers
-from toolcrib.policy.decision import Approval, Decision, Facts
+from toolcrib.policy.decision import Decision, Facts
 from toolcrib.results import script_value, whole_reply
+from toolcrib.store import queries
+from toolcrib.store.journal import DecisionChanged
 from toolcrib.store.records import CallRecord
-from toolcrib.undo import Preview, Snapshot
+from toolcrib.undo import Snapshot
 
 MAX_NESTING = 8
 KEPT_READ_CHARS = 32_000
@@ -84,24 +86,41 @@ class _Call:
         raise _recorded_error(call, payload)
 
     async def write(self, waiting: CallRecord | None = None) -> Answer:
+        run, plan = self._run, self._run.plan
+        match = plan.take(self._request.key, self._entry, self._arguments) if plan else None
+        try:
+            while True:
+                with contextlib.suppress(DecisionChanged):
+                    return await self._attempt(waiting, match)
+                if plan:
+                    await plan.reload()
+                if waiting and (stored := await run.hub.store.read(queries.call, waiting.id)):
+                    waiting.state, waiting.decided_by = stored.state, stored.decided_by
+        finally:
+            if plan and match:
+                plan.put_back(match)
+
+    async def _attempt(self, waiting: CallRecord | None, match: Match | None) -> Answer:
         run, entry, request = self._run, self._entry, self._request
+        if match and waiting is None:
+            self._fail_if_denied(match)
         with contextlib.closing(StateReader(run, entry, self._timeout, holds=not request.undoing)) as reader:
             snapshot = await reader.snapshot(self._arguments)
             edit = None if request.undoing else await stale.edit_under(run, entry, self._arguments, reader)
             facts = replace(
-                entry.facts,
-                doubt=snapshot.doubt,
-                harm=snapshot.harm,
-                protected=objection_to_saved(entry, snapshot.saved),
+                reader.facts(snapshot),
                 stale=edit.thing if edit else None,
-                approval=self._approval(waiting, snapshot.preview, edit),
                 asked=waiting is not None,
                 undoing=request.undoing,
                 may_pause=request.may_pause,
             )
+            if waiting:
+                facts = replace(facts, approval=approval.of_call(run, entry, waiting, match, snapshot, edit))
+            elif match:
+                facts = replace(facts, approval=approval.of_step(run, entry, self._arguments, match, snapshot, edit))
             decision = await self._decide(facts)
             if decision.action == "run":
-                return await self._commit_and_send(waiting, decision, snapshot, reader)
+                return await self._commit_and_send(waiting, match, decision, snapshot, reader)
         if decision.action == "refuse":
             raise ConflictError(
                 f"{entry.tool.path} needs approval, but the tool that calls it is a write, which cannot be run again "
@@ -112,17 +131,17 @@ class _Call:
         if waiting is not None and waiting.state == "approved":
             run.update(waiting, "expired")
         if waiting is None or waiting.state == "expired":
-            self._hold(decision, snapshot.preview, edit)
+            self._hold(decision, snapshot, edit)
         raise Paused
 
-    def _approval(self, call: CallRecord | None, preview: Preview, edit: stale.Edit | None) -> Approval | None:
-        if call is None or call.state != "approved":
-            return None
-        seen = self._run.payload_of(call)
-        same_state = preview.shows_same_earlier_state(seen.shown or Preview()) and (
-            not edit or edit.digest == seen.stale
-        )
-        return Approval(str(call.decided_by), seen.definition != self._entry.definition, not same_state)
+    def _fail_if_denied(self, match: Match) -> None:
+        plan = self._run.plan
+        if plan and (decision := plan.decisions.get(match.number)) and decision.state == "denied":
+            call = self._new_call("gated")
+            call.role, call.decided_by, call.reason = match.step.role, decision.by, decision.reason
+            plan.use(match, call)
+            self._run.update(call, "denied")
+            raise _recorded_error(call, self._run.payload_of(call))
 
     async def _decide(self, facts: Facts) -> Decision:
         """Standing approvals are looked up only for a call that needs one, and another call may use one up first."""
@@ -135,11 +154,12 @@ class _Call:
                 return granted
         return decision
 
-    def _hold(self, decision: Decision, preview: Preview, edit: stale.Edit | None) -> None:
-        call = self._new_call(decision)
+    def _hold(self, decision: Decision, snapshot: Snapshot, edit: stale.Edit | None) -> None:
+        call = self._new_call(decision.safety)
         call.role = self._entry.policy.role
         payload = self._run.payload_of(call)
-        payload.note, payload.shown, payload.definition = decision.reason, preview, self._entry.definition
+        payload.note, payload.definition = decision.reason, self._entry.definition
+        payload.shown, payload.undoable = snapshot.preview, snapshot.saved is not None
         payload.stale = edit.digest if edit else None
         self._run.update(call, "pending")
 
@@ -147,22 +167,29 @@ class _Call:
         entry = self._entry
         return CallPayload(method=entry.tool.method, arguments=self._arguments, hidden_reader=entry.has_hidden_reader)
 
-    def _new_call(self, decision: Decision) -> CallRecord:
+    def _new_call(self, safety: Safety) -> CallRecord:
         entry, request = self._entry, self._request
         payload = self._new_payload()
-        return self._run.add_call(request.key, entry.link, entry.tool.path, decision.safety, payload, request.line)
+        return self._run.add_call(request.key, entry.link, entry.tool.path, safety, payload, request.line)
 
     async def _commit_and_send(
-        self, waiting: CallRecord | None, decision: Decision, snapshot: Snapshot, reader: StateReader
+        self,
+        waiting: CallRecord | None,
+        match: Match | None,
+        decision: Decision,
+        snapshot: Snapshot,
+        reader: StateReader,
     ) -> Answer:
-        run, call = self._run, waiting or self._new_call(decision)
+        run, call = self._run, waiting or self._new_call(decision.safety)
         payload = run.payload_of(call)
         if decision.by and call.state != "approved":
             call.decided_by, call.decided = decision.by, time.time()
         payload.saved = snapshot.saved
         payload.shown = payload.shown or (None if snapshot.saved else snapshot.preview)
         call.undo, call.fingerprint = "available" if snapshot.saved else None, self._entry.link.fingerprint
-        await run.start(call)
+        if run.plan and match:
+            run.plan.use(match, call)
+        await run.start(call, planned=match is not None)
         try:
             answer = await self._send(is_read=False)
         except asyncio.CancelledError as error:

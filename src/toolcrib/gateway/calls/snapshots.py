@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from toolcrib.gateway.calls.dispatch import FailedResult, Timeout, own_read
-from toolcrib.gateway.local.calls import disk_for
+from toolcrib.gateway.local.calls import disk_for, objection_to_saved
 from toolcrib.gateway.local.folders import is_within
 from toolcrib.gateway.runs.run import Run, canonical
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
+from toolcrib.policy.decision import Facts
 from toolcrib.undo import Call, NotUndoable, Snapshot, take_snapshot
 
 
@@ -64,6 +65,11 @@ class StateReader:
         if snapshot.doubt:
             return replace(snapshot, doubt=self._run.hub.vault.scrub(snapshot.doubt))
         return snapshot if self._entry.policy.restorable else replace(snapshot, saved=None)
+
+    def facts(self, snapshot: Snapshot) -> Facts:
+        """What the gate knows once the earlier state is read."""
+        protected = objection_to_saved(self._entry, snapshot.saved)
+        return replace(self._entry.facts, doubt=snapshot.doubt, harm=snapshot.harm, protected=protected)
 
     def close(self) -> None:
         while self._held:

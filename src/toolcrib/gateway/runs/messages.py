@@ -110,15 +110,18 @@ def _one_line(text: str, chars: int) -> str:
     return shorten(printable(" ".join(text[: 4 * chars].split())), chars)
 
 
-def pause_message(session: Session, run_id: str, pending: Sequence[Json]) -> str:
+def pause_message(session: Session, run_id: str, pending: Sequence[Json], plan: Json | None) -> str:
     source = store_source(session)
-    approve, deny = spelled(source, "approve", run_id), spelled(source, "deny", run_id)
+    approve, deny = (spelled(source, verb, plan["id"] if plan else run_id) for verb in ("approve", "deny"))
+    later = len(plan["steps"]) - len(pending) if plan else 0
+    more = f", and {later:,} more in its plan" if later else ""
     if url := session.hub.console_url or running_console(session):
         where = f"in the console at {url}/approvals"
     else:
         where = f"at {loopback_url(DEFAULT_PORT)}/approvals (`{spelled(source, 'console')}` starts it and logs them in)"
     return (
-        f"Waiting for approval, not yet run: {counted(len(pending), 'call')}. Tell the person what would happen, and "
+        f"Waiting for approval, not yet run: {counted(len(pending), 'call')}{more}. "
+        "Tell the person what would happen, and "
         f"ask them to decide {where} or with `{approve}` or `{deny}`. Do not decide "
         f'for them. Then go on with {{"resume": "{run_id}"}}; earlier calls are not repeated.'
     )

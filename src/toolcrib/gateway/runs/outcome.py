@@ -10,6 +10,7 @@ from toolcrib.store.records import CallRecord
 MAX_MEDIA_CHARS = 20 * 1024 * 1024
 _MOST_MEDIA = 100
 _MOST_WRITES = 200
+_LEAST_STEP_CHARS = 200
 
 
 class Outcome(dict[str, Any]):
@@ -46,6 +47,10 @@ class Outcome(dict[str, Any]):
     def pending(self) -> list[Json]:
         return list(self.get("pending", ()))
 
+    @property
+    def plan(self) -> Json | None:
+        return self.get("plan")
+
     def to_dict(self) -> Json:
         return dict(self)
 
@@ -75,6 +80,12 @@ def for_model(whole: Json, chars: int) -> Outcome:
     if pending := whole.get("pending"):
         share = max(chars // len(pending), 100)
         outcome["pending"] = [{**call, "arguments": cut(call["arguments"], share)} for call in pending]
+    if plan := whole.get("plan"):
+        share = max(chars // max(len(plan["steps"]), 1), _LEAST_STEP_CHARS)
+        outcome["plan"] = {
+            **plan,
+            "steps": [{**step, "arguments": cut(step["arguments"], share)} for step in plan["steps"]],
+        }
     if error := whole.get("error"):
         outcome["error"] = cut(error, chars)
     if "result" in whole:

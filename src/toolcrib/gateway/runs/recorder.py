@@ -9,7 +9,7 @@ import time
 from toolcrib.errors import StoreError
 from toolcrib.store import Store, journal, queries
 from toolcrib.store.holders import presence_on
-from toolcrib.store.records import Batch
+from toolcrib.store.records import Batch, Start
 from toolcrib.tasks import Tasks
 
 log = logging.getLogger(__name__)
@@ -44,8 +44,8 @@ class Recorder:
     async def announce(self) -> None:
         await self._presence.announce()
 
-    async def commit(self, batch: Batch | None = None, *, starting: str | None = None) -> None:
-        """Store all that waits, then `batch`. `starting` names a call in it that is about to be sent."""
+    async def commit(self, batch: Batch | None = None, *, starting: Start | None = None) -> None:
+        """Store all that waits, then `batch`. `starting` is a call in it that is about to be sent."""
         if batch is None and not self._waiting and not self._committing:
             return
         if batch is not None and batch.run["status"] == "running":

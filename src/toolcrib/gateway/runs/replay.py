@@ -3,17 +3,62 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from toolcrib.errors import StoreError, ToolcribError
+from toolcrib.gateway.calls.call import call_tool
+from toolcrib.gateway.calls.requests import CallRequest
 from toolcrib.gateway.runs.run import Paused, Run, RunEnded, Step, digest_of, diverged
+from toolcrib.gateway.undo import undo
+from toolcrib.listing import Json
+from toolcrib.results import whole_reply
 from toolcrib.sandbox.base import SLEEP, Reply, Request, Session, Waiting
 
 Answerer = Callable[[str, Request], Awaitable[Any]]
 """Takes a request's key in the run and the request, and gives its value."""
 
 
-class Player:
+class Course(Protocol):
+    """How a run's scripts are stepped, and how those of their requests that have effects are met."""
+
+    logs: list[str]
+    looks_ahead: bool
+    seconds: float
+    """Of computing."""
+
+    def replays(self, scope: str) -> bool: ...
+    async def play(self, scope: str, session: Session, answer: Answerer) -> Any: ...
+    async def call(self, request: CallRequest) -> Any: ...
+    async def undo(self, record_id: str) -> Json: ...
+    async def sleep(self, seconds: float) -> None: ...
+
+
+class RealCourse:
+    looks_ahead = False
+
+    def __init__(self, run: Run, logs: list[str]) -> None:
+        self._run = run
+        self.logs = logs
+        self.seconds = run.hub.limits.script_seconds
+
+    def replays(self, scope: str) -> bool:
+        return bool(self._run.tape[scope])
+
+    async def play(self, scope: str, session: Session, answer: Answerer) -> Any:
+        return await _Player(self._run, scope, answer).play(session)
+
+    async def call(self, request: CallRequest) -> Any:
+        answer = await call_tool(self._run, request)
+        return whole_reply(answer.result) if request.raw else answer.value
+
+    async def undo(self, record_id: str) -> Json:
+        return await undo(self._run.session, record_id, by_agent=True)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+
+class _Player:
     """Plays one session. `scope` tells it from the run's others: each snippet has its own."""
 
     def __init__(self, run: Run, scope: str, answer: Answerer) -> None:

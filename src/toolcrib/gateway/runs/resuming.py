@@ -9,13 +9,15 @@ from toolcrib.gateway.approvals import grants
 from toolcrib.gateway.callers import Caller, Channel
 from toolcrib.gateway.calls.dispatch import connected
 from toolcrib.gateway.origins import require_same_connector
-from toolcrib.gateway.payloads import ABSENT, CallPayload, RunPayload
+from toolcrib.gateway.payloads import ABSENT, CallPayload, PlanPayload, RunPayload
+from toolcrib.gateway.plans.approved import PlanInForce
+from toolcrib.gateway.plans.showing import in_outcome
 from toolcrib.gateway.runs.messages import pause_message
 from toolcrib.gateway.runs.outcome import writes_of
 from toolcrib.gateway.runs.run import Run
 from toolcrib.gateway.session import Session
 from toolcrib.listing import Json
-from toolcrib.store import journal, queries
+from toolcrib.store import journal, plans, queries
 from toolcrib.store.records import OPEN_RUNS, WAITING_CALLS, CallRecord, RunRecord
 
 _POLL_SECONDS = 0.2
@@ -76,6 +78,8 @@ async def claim(session: Session, run_id: str, channel: Channel, *, force: bool)
             run = Run(session.acting_as(caller), channel, record, RunPayload.exact(record, session.vault))
             run.restore(calls, steps)
             run.overruled = force
+            if plan := await session.store.read(plans.in_force, run_id):
+                run.plan = PlanInForce(run, plan)
             return run
     except BaseException:
         session.hub.recorder.release(holder)
@@ -107,7 +111,10 @@ async def stored_outcome(session: Session, run: RunRecord) -> Json:
     fields: Json
     if run.status == "paused":
         pending = [pending_entry(call, CallPayload.redacted(call)) for call in calls if call.state == "pending"]
-        fields = {"pending": pending, "message": pause_message(session, run.id, pending)}
+        record = await session.store.read(plans.find, payload.plan or "")
+        plan = in_outcome(record.id, PlanPayload.redacted(record)) if record else None
+        fields = {"pending": pending, "message": pause_message(session, run.id, pending, plan)}
+        fields |= {"plan": plan} if plan else {}
     elif run.status == "completed":
         fields = {"result": None if payload.result is ABSENT else payload.result}
     else:

@@ -14,13 +14,15 @@ from toolcrib.environment import WORKSPACE_VARIABLE
 from toolcrib.errors import LimitError, StoreError, ToolcribError
 from toolcrib.gateway.callers import Channel
 from toolcrib.gateway.payloads import CallPayload, RunPayload
+from toolcrib.gateway.plans.approved import PlanInForce
 from toolcrib.gateway.runs.notes import Notes
 from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams.links import Link
 from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Safety
 from toolcrib.sandbox.base import Reply, Request
-from toolcrib.store.records import OPEN_RUNS, Batch, CallRecord, CallState, RunKind, RunRecord, new_id
+from toolcrib.store.journal import DecisionChanged
+from toolcrib.store.records import OPEN_RUNS, Batch, CallRecord, CallState, RunKind, RunRecord, Start, new_id
 from toolcrib.tasks import Tasks
 from toolcrib.text import printable
 
@@ -73,6 +75,11 @@ def canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
+def _place(call: CallRecord) -> list[int]:
+    """The order in which the script asked, which calls made side by side do not keep."""
+    return [int(part) for part in call.key.split("/")]
+
+
 class Run:
     def __init__(self, session: Session, channel: Channel, record: RunRecord, payload: RunPayload) -> None:
         self.session = session
@@ -88,6 +95,9 @@ class Run:
         self.values: dict[str, Any] = {}
         """By key, what the script was given."""
         self.notes = Notes()
+        self.history: list[Step] = []
+        """Every step so far, in this turn and before it."""
+        self.plan: PlanInForce | None = None
         self.tasks = Tasks()
         self.resumed = False
         self.overruled = False
@@ -97,7 +107,6 @@ class Run:
         self._holder = str(record.holder)
         self._payloads: dict[str, CallPayload] = {}
         self._dirty: dict[str, CallRecord] = {}
-        self._steps: list[Step] = []
         self._stored_steps = self._numbered = self._requests = self._held_chars = 0
         self._in_store = False
         self._storing = asyncio.Lock()
@@ -126,11 +135,12 @@ class Run:
 
     def restore(self, calls: Sequence[CallRecord], steps: Sequence[str]) -> None:
         self._in_store = self.resumed = True
-        self._numbered, self._stored_steps = len(calls), len(steps)
+        self._numbered, self._stored_steps = max((call.number + 1 for call in calls), default=0), len(steps)
         self.calls = {call.key: call for call in calls if call.key}
         self.sent = sorted((call for call in calls if call.started), key=lambda call: call.started or 0)
         for sealed in steps:
             step = Step.from_json(self.hub.vault.unseal(sealed))
+            self.history.append(step)
             self.tape[step.scope].append(step)
             self.values |= {f"{step.scope}{reply.id}": reply.value for reply in step.replies}
 
@@ -141,6 +151,10 @@ class Run:
     @property
     def view(self) -> View:
         return self.session.view
+
+    @property
+    def pending(self) -> list[CallRecord]:
+        return sorted((call for call in self.calls.values() if call.state == "pending"), key=_place)
 
     def count_requests(self, count: int) -> None:
         self._requests += count
@@ -158,7 +172,7 @@ class Run:
             )
 
     def add_step(self, step: Step) -> None:
-        self._steps.append(step)
+        self.history.append(step)
 
     def add_call(
         self, key: str, link: Link, path: str, safety: Safety, payload: CallPayload, line: int | None
@@ -205,16 +219,17 @@ class Run:
         async with self._storing:
             await self._store()
 
-    async def start(self, call: CallRecord) -> None:
+    async def start(self, call: CallRecord, *, planned: bool = False) -> None:
         """Store a call as running, durably. Only once this returns may it be sent."""
         async with self._storing:
             waiting, call.started = call.state, time.time()
+            plan = (self.plan.id, self.plan.revision) if planned and self.plan else None
             self.update(call, "running")
             try:
-                await self._store(starting=call.id)
+                await self._store(starting=Start(call.id, waiting == "approved", plan))
             except BaseException as error:
-                if self.resumed and isinstance(error, StoreError):  # It keeps its approval for the next resume.
-                    call.state = waiting
+                if self.resumed and isinstance(error, StoreError | DecisionChanged):  # It waits on, as it is stored.
+                    call.state, call.started = waiting, None
                     del self._dirty[call.id]
                     raise
                 self.fail(call, "failed", error, sent=False)
@@ -238,7 +253,7 @@ class Run:
                 return
         self.hub.recorder.later(self._batch())
 
-    async def _store(self, starting: str | None = None) -> None:
+    async def _store(self, starting: Start | None = None) -> None:
         self._in_store = True
         dirty, batch = self._dirty, self._batch()
         self._dirty = {}
@@ -248,14 +263,14 @@ class Run:
             self._dirty = dirty | self._dirty
             raise
         self._stored_steps += len(batch.steps)
-        del self._steps[: len(batch.steps)]
 
     def _batch(self) -> Batch:
         seal = self.hub.vault.seal
         self.record.payload = self.payload.sealed(self.hub.vault)
+        unstored = self.history[self._stored_steps :] if self.record.status in OPEN_RUNS else ()
         steps = [
             {"run_id": self.id, "number": number, "payload": seal(step.to_json())}
-            for number, step in enumerate(self._steps if self.record.status in OPEN_RUNS else (), self._stored_steps)
+            for number, step in enumerate(unstored, self._stored_steps)
         ]
         calls = [dict(vars(call)) for call in self._dirty.values()]
         return Batch(self._holder, dict(vars(self.record)), calls, steps, first=not self._in_store)

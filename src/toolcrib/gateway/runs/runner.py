@@ -15,9 +15,13 @@ from toolcrib.gateway.calls.call import KEPT_READ_CHARS, Answer, call_tool
 from toolcrib.gateway.calls.requests import CallRequest
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.payloads import ABSENT, RunPayload
+from toolcrib.gateway.plans.look_ahead import look_ahead
+from toolcrib.gateway.plans.previews import changed_since
+from toolcrib.gateway.plans.showing import in_full, in_outcome
 from toolcrib.gateway.runs import resuming
 from toolcrib.gateway.runs.messages import pause_message
 from toolcrib.gateway.runs.outcome import Outcome, for_model, writes_of
+from toolcrib.gateway.runs.replay import RealCourse
 from toolcrib.gateway.runs.run import Paused, Run
 from toolcrib.gateway.runs.scripts import Script
 from toolcrib.gateway.session import Session
@@ -25,8 +29,8 @@ from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.undo import undo
 from toolcrib.gateway.upstreams.views import Section
 from toolcrib.listing import LANGUAGES, Json
-from toolcrib.store import queries
-from toolcrib.store.records import OPEN_RUNS, RunStatus
+from toolcrib.store import plans, queries
+from toolcrib.store.records import OPEN_RUNS, PlanRecord, RunStatus, new_id
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +54,9 @@ class Ending:
         if self.failure:
             raise self.failure
         if self.whole["status"] == "paused":
-            raise ApprovalRequired(self.whole["message"], self.whole["runId"], self.whole["pending"])
+            raise ApprovalRequired(
+                self.whole["message"], self.whole["runId"], self.whole["pending"], self.whole.get("plan")
+            )
         return self.whole["result"]
 
 
@@ -60,8 +66,10 @@ async def execute(
     *,
     language: str | None = None,
     rollback: bool = False,
+    dry_run: bool = False,
     channel: Channel = NO_CHANNEL,
 ) -> Ending:
+    """The result of a `dry_run` is the script's plan."""
     if not isinstance(code, str) or not code.strip():
         raise InputError(
             '`code` is empty or not a string. Send a script, such as `await codemode.search("read a file")`.'
@@ -71,7 +79,7 @@ async def execute(
     await session.hub.follow_config()
     sandbox = session.hub.sandbox(chosen)
     await sandbox.ready()  # Compiling the engine is no part of the run's time.
-    payload = RunPayload(code=code, language=chosen, engine=sandbox.engine, rollback=rollback)
+    payload = RunPayload(code=code, language=chosen, engine=sandbox.engine, rollback=rollback, dry=dry_run)
     run = Run.begin(session, channel, "script", payload)
     return await session.hub.runs.apart(_turn(run))
 
@@ -152,12 +160,14 @@ async def _play(run: Run) -> Ending:
             except ToolcribError as error:
                 ending.failure = error
             await run.tasks.settle()
-            if ending.failure is None and status == "paused":
-                await stale.take_baselines(run)
+        if ending.failure is None and status == "paused":
+            fields = {"plan": await _plan(run)}
     except asyncio.CancelledError:
         await run.tasks.cancel()
         await _finish(run, "error", _failed(run, ToolcribError("The run was cancelled.", code="cancelled")), logs)
         raise
+    except StoreError as error:
+        ending.failure = error
     except Exception as error:
         await run.tasks.cancel()
         ending.failure = _unforeseen(error, hub, timed_out=clock.expired())
@@ -177,11 +187,25 @@ async def _play(run: Run) -> Ending:
 
 async def _work(run: Run, ending: Ending, logs: list[str]) -> Any:
     given = run.payload
+    if given.dry:
+        return in_full(None, await look_ahead(run, dry=True))
+    if run.plan:
+        run.plan.changed = await changed_since(run, run.plan.following)
     if given.code and given.language:
-        return await Script(run, given.code, given.language, logs).execute()
+        return await Script(run, given.code, given.language, RealCourse(run, logs)).execute()
     given.arguments = plain_copy(str(given.path), given.arguments)
     ending.answer = await call_tool(run, CallRequest("0", str(given.path), given.arguments, None, given.timeout_ms))
     return ending.answer.value
+
+
+async def _plan(run: Run) -> Json:
+    """Look ahead from a pause, and store what is foreseen for a person to decide on."""
+    await stale.take_baselines(run)
+    plan = await look_ahead(run)
+    record = PlanRecord(id=new_id("plan"), run_id=run.id, payload=plan.sealed(run.hub.vault))
+    await run.hub.store.write(plans.add, record)
+    run.payload.plan = record.id
+    return in_outcome(record.id, plan)
 
 
 def _unforeseen(error: Exception, hub: Hub, *, timed_out: bool) -> ToolcribError:
@@ -204,9 +228,9 @@ async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) ->
     hub, record = run.hub, run.record
     paused, over = status == "paused", status not in OPEN_RUNS
     if paused:
-        waiting = [call for call in run.calls.values() if call.state == "pending"]
+        waiting = run.pending
         pending = [resuming.pending_entry(call, run.payload_of(call)) for call in waiting]
-        fields = {"pending": pending, "message": pause_message(run.session, run.id, pending)}
+        fields |= {"pending": pending, "message": pause_message(run.session, run.id, pending, fields["plan"])}
         run.payload.waiting = [call.id for call in waiting]
     elif over:
         run.payload.result, run.payload.error = fields.get("result", ABSENT), fields.get("error")

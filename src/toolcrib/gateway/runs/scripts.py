@@ -1,6 +1,5 @@
 """Running a script, and answering what it asks of `codemode` and of the connectors."""
 
-import asyncio
 import inspect
 import re
 import zlib
@@ -11,20 +10,18 @@ from typing import Any
 from toolcrib.catalog import discovery
 from toolcrib.errors import InputError, InvalidArgumentsError, LimitError, UnknownTargetError
 from toolcrib.gateway import finding
-from toolcrib.gateway.calls.call import MAX_NESTING, call_tool
+from toolcrib.gateway.calls.call import MAX_NESTING
 from toolcrib.gateway.calls.requests import CallRequest, invocation
 from toolcrib.gateway.history import whole_result
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.runs.messages import BINDINGS
 from toolcrib.gateway.runs.precheck import call_arguments, precheck, tool_arguments, unknown_binding
-from toolcrib.gateway.runs.replay import Player
+from toolcrib.gateway.runs.replay import Course
 from toolcrib.gateway.runs.run import Run
 from toolcrib.gateway.session import Session
 from toolcrib.gateway.sizes import rough_size
-from toolcrib.gateway.undo import undo
 from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Language, Safety
-from toolcrib.results import whole_reply
 from toolcrib.sandbox.base import ORDINARY, SLEEP, Mode, Program, Request, ScriptError
 from toolcrib.suggest import nearest_names
 
@@ -35,13 +32,15 @@ _OWN = ("search", "describe", "call", "run", "result", "undo")
 MEMBERS = (*_OWN, *_VIEWS, "invoke_tool")
 
 
-async def prepare(hub: Hub, view: View, code: str, language: Language, mode: Mode = ORDINARY) -> Program:
+async def prepare(
+    hub: Hub, view: View, code: str, language: Language, mode: Mode = ORDINARY, seconds: float | None = None
+) -> Program:
     if len(code) > MAX_CODE_CHARS:
         raise LimitError(f"The script is longer than the limit of {MAX_CODE_CHARS:,} characters. Split it up.")
     bindings = ChainMap({"codemode": MEMBERS}, view)  # type: ignore[arg-type]
     limits = hub.limits
     return await hub.sandbox(language).prepare(
-        code, bindings, seconds=limits.script_seconds, memory_mb=limits.script_memory_mb, mode=mode
+        code, bindings, seconds=seconds or limits.script_seconds, memory_mb=limits.script_memory_mb, mode=mode
     )
 
 
@@ -57,44 +56,46 @@ async def warm_sandbox(session: Session) -> None:
 class Script:
     """One script in a run: the one that was sent, or a snippet that it runs."""
 
-    def __init__(self, run: Run, code: str, language: Language, logs: list[str], scope: str = "") -> None:
-        self._run, self._code, self._language, self._logs, self._scope = run, code, language, logs, scope
+    def __init__(self, run: Run, code: str, language: Language, course: Course, scope: str = "") -> None:
+        self._run, self._code, self._language, self._course, self._scope = run, code, language, course, scope
 
     async def execute(self, inputs: Any = None) -> Any:
-        run = self._run
-        program = await prepare(run.hub, run.view, self._code, self._language, Mode(monty=run.payload.engine is None))
-        if not run.tape[self._scope]:  # A replay goes by its record, whatever the catalog has become.
+        run, course = self._run, self._course
+        mode = Mode(look_ahead=course.looks_ahead, monty=run.payload.engine is None)
+        program = await prepare(run.hub, run.view, self._code, self._language, mode, course.seconds)
+        if not course.replays(self._scope):  # A replay goes by its record, whatever the catalog has become.
             await precheck(run, program.calls, MEMBERS)
         session = program.session(seed=run.payload.seed ^ zlib.crc32(self._scope.encode()), inputs=inputs)
         try:
-            return await Player(run, self._scope, self._answer).play(session)
+            return await course.play(self._scope, session, self._answer)
         finally:
-            self._logs += session.logs
+            course.logs += session.logs
             await session.close()
 
     async def _answer(self, key: str, request: Request) -> Any:
+        course = self._course
         if request.name == SLEEP:
-            return await asyncio.sleep(min(max(request.args[0], 0), 2 * self._run.hub.limits.run_seconds))
+            return await course.sleep(min(max(request.args[0], 0), 2 * self._run.hub.limits.run_seconds))
         namespace, _, member = request.name.partition(".")
         if namespace != "codemode":
             arguments = tool_arguments(request.name, request.args, request.kwargs)
-            return (await call_tool(self._run, CallRequest(key, request.name, arguments, request.line))).value
+            return await course.call(CallRequest(key, request.name, arguments, request.line))
         if member == "invoke_tool":
-            return (await call_tool(self._run, invocation(key, _input(request), request.line))).value
+            return await course.call(invocation(key, _input(request), request.line))
         if member in _VIEWS:
             view = await self._run.session.settled_view()
             return discovery.answer(view.catalog, member, _input(request))
         if member not in _OWN:
             raise unknown_binding(member, MEMBERS)
-        codemode = _Codemode(self._run, key, request.line, self._language, self._logs)
+        codemode = _Codemode(self._run, key, request.line, self._language, course)
         return await _apply(getattr(codemode, member), request)
 
 
 class _Codemode:
     """The bindings, as a script calls them."""
 
-    def __init__(self, run: Run, key: str, line: int | None, language: Language, logs: list[str]) -> None:
-        self._run, self._key, self._line, self._language, self._logs = run, key, line, language, logs
+    def __init__(self, run: Run, key: str, line: int | None, language: Language, course: Course) -> None:
+        self._run, self._key, self._line, self._language, self._course = run, key, line, language, course
 
     async def search(
         self, query: str, limit: int = 10, connector: str | None = None, safety: Safety | None = None
@@ -110,8 +111,7 @@ class _Codemode:
 
     async def call(self, path: str, /, *args: Any, **named: Any) -> Any:
         given, raw = call_arguments(self._run.view, _text(path, "path"), args, named)
-        answer = await call_tool(self._run, CallRequest(self._key, path, given, self._line, raw=raw))
-        return whole_reply(answer.result) if raw else answer.value
+        return await self._course.call(CallRequest(self._key, path, given, self._line, raw=raw))
 
     async def run(self, name: str, input: Any = None, /, **named: Any) -> Any:
         run = self._run
@@ -129,7 +129,7 @@ class _Codemode:
             input = named["input"] if named.keys() == {"input"} else named
         code, language = used[name]
         try:
-            return await Script(run, code, language, self._logs, f"{self._key}/").execute(input)
+            return await Script(run, code, language, self._course, f"{self._key}/").execute(input)
         except ScriptError as error:  # The caller's error will have the line of its own call.
             line = error.details.get("line")
             error.message = f"In the snippet {name!r}{f', line {line}' if line else ''}: {error.message}"
@@ -141,7 +141,7 @@ class _Codemode:
         return result
 
     async def undo(self, id: str) -> Json:
-        return await undo(self._run.session, _text(id, "id"), by_agent=True)
+        return await self._course.undo(_text(id, "id"))
 
 
 async def _apply(binding: Callable[..., Awaitable[Any]], request: Request) -> Any:

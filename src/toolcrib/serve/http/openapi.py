@@ -31,6 +31,7 @@ class Paused(typing.TypedDict):
     status: str
     runId: str
     pending: list[PendingCall]
+    plan: dict[str, Any]
     message: str
 
 

@@ -118,11 +118,16 @@ async def _undo(asked: Asked) -> Json:
 
 
 async def _approvals(asked: Asked) -> Json:
-    return {"pending": await asked.front.pending()}
+    pending = await asked.front.pending(remember=True)
+    return {"pending": pending, "plans": await asked.front.plans_for(pending)}
 
 
 async def _approve(asked: Asked) -> Json:
     return {"decided": await asked.front.approve(asked.id, **asked.given)}
+
+
+async def _withdraw(asked: Asked) -> Json:
+    return {"decided": await asked.front.withdraw(asked.id, **asked.given)}
 
 
 async def _deny(asked: Asked) -> Json:
@@ -142,6 +147,7 @@ def _discovery(name: str, gives: Any) -> Operation:
     )
 
 
+_STEPS = _field("array", "Only these steps of a plan, counting from 1.", items={"type": "integer"})
 _ROLLBACK = _field("boolean", "Undo the run's writes if it fails or is denied.")
 _SAFETY = _field("string", "Only this safety class.", enum=list(SAFETY_CLASSES))
 
@@ -221,24 +227,35 @@ OPERATIONS = (
         may_pause=True,
     ),
     Operation("POST", "/api/runs/{id}/undo", "undo", "Put back what a run or a call changed.", _undo, starts_run=True),
-    Operation("GET", "/api/approvals", "list_approvals", "List the waiting calls that concern you.", _approvals),
+    Operation(
+        "GET", "/api/approvals", "list_approvals", "List the waiting calls and plans that concern you.", _approvals
+    ),
     Operation(
         "POST",
         "/api/approvals/{id}/approve",
         "approve",
-        "Approve a call, or all of a run's pending calls.",
+        "Approve a call, a run's pending calls, or a plan.",
         _approve,
         takes={
             "scope": _field("string", "Also allow the tool to this caller.", enum=list(get_args(Scope))),
             "force": _field("boolean", "Approve although the connector has changed."),
+            "steps": _STEPS,
         },
     ),
     Operation(
         "POST",
         "/api/approvals/{id}/deny",
         "deny",
-        "Deny a call, or all of a run's pending calls.",
+        "Deny a call, a run's pending calls, or a plan.",
         _deny,
-        takes={"reason": _field("string", "What the caller is told.")},
+        takes={"reason": _field("string", "What the caller is told."), "steps": _STEPS},
+    ),
+    Operation(
+        "POST",
+        "/api/approvals/{id}/withdraw",
+        "withdraw",
+        "Take back a decision that has not been acted on.",
+        _withdraw,
+        takes={"steps": _STEPS},
     ),
 )

@@ -6,8 +6,9 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
+from toolcrib.display import plans
 from toolcrib.errors import ToolcribError
-from toolcrib.gateway import Channel, Ending, Front
+from toolcrib.gateway import MAX_REASON_CHARS, Channel, Ending, Front
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.conversations import Conversation
 from toolcrib.serve.mcp.request import UNANSWERED, Request
@@ -28,7 +29,7 @@ _CHOICES = {
     "always": "Approve, and always allow",
     "deny": "Deny",
 }
-_FORM = {
+_FORM: Json = {
     "type": "object",
     "properties": {
         "decision": {
@@ -37,9 +38,12 @@ _FORM = {
             "enum": list(_CHOICES),
             "enumNames": list(_CHOICES.values()),
             "default": "once",
-        }
+        },
+        "reason": {"type": "string", "title": "If you deny, why", "description": "The model reads this."},
     },
 }
+_STEPS = {"type": "string", "title": "Only these steps", "description": "Such as 1-3,5. Leave it empty for all."}
+_PLAN_FORM = {"type": "object", "properties": {**_FORM["properties"], "steps": _STEPS}}
 
 Start = Callable[[Channel, float], Awaitable[Ending]]
 """Does what the request asks. The number is how long a resume may wait for a decision."""
@@ -76,8 +80,8 @@ class Approver:
         """`wait` is how long to wait for a decision from elsewhere if none is made here."""
         while ending.whole["status"] == "paused":
             run_id, decided = ending.whole["runId"], False
-            if calls := await self._decidable(run_id):
-                question, ids = _question(calls), [call["id"] for call in calls]
+            if asked := await self._question(run_id):
+                question, ids = asked
                 if self._request.modern:
                     return self._request.input_required(question, run=run_id, calls=ids)
                 decided = await self._record(ids, await self._ask(question, run_id))
@@ -92,16 +96,25 @@ class Approver:
         may_decide = person.operator or bool(person.roles and config.team.self_approval)
         return may_decide and config.elicitation and self._request.shows_forms
 
-    async def _decidable(self, run_id: str) -> list[Json]:
-        """The calls to ask about: as many as can be shown whole, since nobody should approve what they cannot see."""
+    async def _question(self, run_id: str) -> tuple[Json, list[str]] | None:
+        """A form, and the ids that it decides: the plan if that can be shown whole, or else the calls that can."""
         if not self._may_ask() or self._request.round >= _MOST_ROUNDS:
-            return []
+            return None
+        plan = await self._person.plan_of(run_id)
+        if (
+            plan
+            and (len(plan["steps"]) > 1 or not plan["complete"])
+            and not any(each["refusal"] for each in plan["steps"])
+        ):
+            message = "toolcrib: " + "\n".join(line.text for line in plans.lines(plan))
+            if len(message) <= MAX_QUESTION_CHARS:
+                return {"message": message, "requestedSchema": _PLAN_FORM}, [plan["id"]]
         shown, room = [], MAX_QUESTION_CHARS
         for call in await self._person.waiting_in(run_id):
             if call["refusal"] is None and (size := len(_described(call))) <= room:
                 shown.append(call)
                 room -= size
-        return shown
+        return (_about_calls(shown), [call["id"] for call in shown]) if shown else None
 
     async def _ask(self, question: Json, run_id: str) -> Json:
         """The question is withdrawn if the person decides elsewhere, or takes too long."""
@@ -117,18 +130,20 @@ class Approver:
             if asking.cancel():
                 await asyncio.wait([asking])
 
-    async def _record(self, call_ids: Sequence[str], answer: Json) -> bool:
+    async def _record(self, ids: Sequence[str], answer: Json) -> bool:
         """Whether the answer was a decision."""
         if answer.get("action") == "decline" and self._request.client.declines_unseen:
             return False  # Nobody may have seen the form. A person who did can choose Deny in it.
         if (decision := _decision(answer)) is None:
             return False
-        for call_id in call_ids:
+        typed = answer.get("content") or {}
+        for each in ids:
             try:
+                steps = plans.step_numbers(str(typed["steps"])) if typed.get("steps") else None
                 if decision == "deny":
-                    await self._person.deny(call_id)
+                    await self._person.deny(each, reason=str(typed.get("reason") or "")[:MAX_REASON_CHARS], steps=steps)
                 else:
-                    await self._person.approve(call_id, scope=decision)
+                    await self._person.approve(each, scope=decision, steps=steps)
             except ToolcribError as error:
                 log.warning("A decision made in the client was not recorded: %s", error.message)
                 return False
@@ -145,13 +160,15 @@ def _decision(answer: Json) -> Any:
     return chosen if answer.get("action") == "accept" and chosen in list(_CHOICES) else None
 
 
-def _question(calls: Sequence[Json]) -> Json:
+def _about_calls(calls: Sequence[Json]) -> Json:
     heading = f"toolcrib: {counted(len(calls), 'call')} {'waits' if len(calls) == 1 else 'wait'} for your approval."
     return {"message": "\n\n".join([heading, *map(_described, calls)]), "requestedSchema": _FORM}
 
 
 def _described(call: Json) -> str:
     lines = [call["path"], f"Why it waits: {call['note']}", f"Arguments: {_literal(call['arguments'])}"]
+    if "undoable" in call:
+        lines.append("It can be undone." if call["undoable"] else "It cannot be undone.")
     for change in call.get("changes", ()):
         before, after = (shorten(_literal(change.get(side)), _SHOWN_STATE_CHARS) for side in ("before", "after"))
         lines.append(f"Changes {_literal(change['field'])}: {before} -> {after}")

@@ -3,7 +3,7 @@
 import json
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, LargeBinary, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text, text
 
 revision = "2"
 down_revision = "1"
@@ -29,6 +29,22 @@ def upgrade() -> None:
         Column("updated", Double, nullable=False),
         Column("followed", Boolean, nullable=False),
         Column("body", Text, nullable=False),
+    )
+    op.create_table(
+        "plans",
+        Column("id", Text, primary_key=True),
+        Column("created", Double, nullable=False),
+        Column("run_id", Text, nullable=False),
+        Column("revision", Integer, nullable=False),
+        Column("decisions", Text, nullable=False),
+        Column("payload", Text, nullable=False),
+    )
+    op.create_index("plans_by_run", "plans", ["run_id"])
+    op.create_table(
+        "listed",
+        Column("viewer", Text, primary_key=True),
+        Column("call_id", Text, primary_key=True),
+        Column("run_id", Text, nullable=False),
     )
     _order_writes()
 

@@ -1,0 +1,26 @@
+"""Values, and the differences between them, as lines of text."""
+
+import difflib
+import json
+import re
+from typing import Any
+
+_NOT_ASCII = re.compile(r"[^\n\x20-\x7e]")
+# Python calls these printable, but they show as nothing: fillers and variation selectors.
+_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+_MOST_LINES_COMPARED = 5_000
+
+
+def exact(value: Any, *, indent: int | None = None) -> str:
+    """JSON in which every character can be seen."""
+
+    def visible(match: re.Match[str]) -> str:
+        return match[0] if match[0].isprintable() and not _BLANK.match(match[0]) else json.dumps(match[0])[1:-1]
+
+    return _NOT_ASCII.sub(visible, json.dumps(value, indent=indent, ensure_ascii=False))
+
+
+def before_and_after(before: Any, after: Any) -> list[str]:
+    if isinstance(before, str) and isinstance(after, str) and 0 < (before + after).count("\n") <= _MOST_LINES_COMPARED:
+        return list(difflib.unified_diff(before.split("\n"), after.split("\n"), n=2, lineterm=""))[2:]
+    return [f"{sign} {exact(value)}" for sign, value in (("-", before), ("+", after)) if value is not None]

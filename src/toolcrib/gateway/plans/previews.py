@@ -1,0 +1,83 @@
+"""What each foreseen step would change, as things stand before the plan."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import Any
+
+from toolcrib.errors import ToolcribError
+from toolcrib.gateway.calls import dispatch
+from toolcrib.gateway.calls.snapshots import StateReader
+from toolcrib.gateway.payloads import PlanStep
+from toolcrib.gateway.plans.arguments import stand_ins
+from toolcrib.gateway.runs.run import Run
+from toolcrib.undo import Preview
+
+MAX_SECONDS = 10
+_AT_ONCE = 8
+
+
+async def add_previews(run: Run, steps: Sequence[PlanStep]) -> None:
+    """A step that is not reached in time shows its arguments alone."""
+    names: dict[str, set[str]] = {}
+
+    async def preview(step: PlanStep) -> None:
+        entry = run.view.entry(step.path)
+        with contextlib.closing(StateReader(run, entry, dispatch.timeout_for(entry.link, run.hub.limits))) as reader:
+            snapshot = await reader.snapshot(step.arguments)
+        decision = entry.decide(step.arguments, reader.facts(snapshot))
+        step.safety, step.note, step.shown = decision.safety, decision.reason, snapshot.preview
+        step.undoable = snapshot.saved is not None
+        if reader.first:
+            names[step.key] = set(_names(reader.first.arguments))
+
+    await _for_each([each for each in steps if not each.call_id and not any(stand_ins(each.arguments))], preview)
+    earlier: list[tuple[str, set[str]]] = []
+    for step in steps:
+        own, subject = set(_names(step.arguments)), set(_names(step.shown.subject if step.shown else None))
+        if (read := names.get(step.key)) is not None:
+            step.follows = any(where == step.fingerprint and read <= theirs for where, theirs in earlier)
+        elif step.shown is not None and (step.shown.changes or run.view.entry(step.path).recipe(step.arguments)):
+            step.follows = any(not theirs.isdisjoint(subject or own) for _, theirs in earlier)
+        earlier.append((step.fingerprint, own | subject))
+
+
+async def changed_since(run: Run, steps: Sequence[PlanStep]) -> set[str]:
+    """The keys of the steps whose earlier state cannot be seen to be as it was shown."""
+    changed = {step.key for step in steps}
+
+    async def compare(step: PlanStep) -> None:
+        entry = run.view.entry(step.path)
+        await dispatch.connected(entry.link, run.hub.limits)
+        with contextlib.closing(StateReader(run, entry, dispatch.timeout_for(entry.link, run.hub.limits))) as reader:
+            if (await reader.snapshot(step.arguments)).preview.shows_same_earlier_state(step.shown or Preview()):
+                changed.discard(step.key)
+
+    await _for_each(steps, compare, 3 * MAX_SECONDS)
+    return changed
+
+
+async def _for_each(
+    steps: Sequence[PlanStep], work: Callable[[PlanStep], Awaitable[None]], seconds: float = MAX_SECONDS
+) -> None:
+    waiting = iter(steps)
+
+    async def worker() -> None:
+        for step in waiting:
+            with contextlib.suppress(ToolcribError):
+                await work(step)
+
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds), asyncio.TaskGroup() as group:
+            for _ in range(min(len(steps), _AT_ONCE)):
+                group.create_task(worker())
+
+
+def _names(value: Any) -> Iterator[str]:
+    """The short values that may name a thing, a path by its last part."""
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _names(child)
+    elif type(value) in (str, int) and len(text := str(value)) <= 4_096:
+        yield re.split(r"[/\\]", text.rstrip("/\\"))[-1].casefold()
