@@ -79,7 +79,7 @@ def test_connect_writes_a_command_that_runs_with_a_thin_environment_and_revert_r
     entry = json.loads(file_of("claude-desktop").read_text())["mcpServers"]["toolcrib"]
     assert (entry["args"][-3:], entry["env"]) == (
         ["serve", "--config", str(home / "toolcrib.toml")],
-        {"TOOLCRIB_HOME": str(home)},
+        {"TOOLCRIB_HOME": str(home), "TOOLCRIB_CACHE": os.environ["TOOLCRIB_CACHE"]},
     )
     thin = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     assert b"toolcrib" in subprocess.check_output([entry["command"], *entry["args"][:-3], "--version"], env=thin)

@@ -204,3 +204,9 @@ def test_the_gateway_itself_gets_proxies_certificates_and_the_keyring(monkeypatc
         *our_entry("codex")["env_vars"]
     }
     assert our_entry("gemini")["env"]["SSL_CERT_FILE"] == "${SSL_CERT_FILE}"
+
+
+def test_the_users_own_limit_on_a_call_beats_the_clients_default(home):
+    write(home / "toolcrib.toml", "[limits]\ncall_seconds = 5")
+    found = loaded(give("gemini", usual=PAY, slow=PAY | {"timeout": 90_000}))
+    assert [one.timeout for one in found.values()] == [None, 90]

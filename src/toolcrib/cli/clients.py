@@ -17,12 +17,14 @@ from toolcrib.config.editing import own_document
 from toolcrib.config.importing import ImportPlan, Server, apply_import, plan_import
 from toolcrib.config.loading import config_path
 from toolcrib.config.sources import input_file
+from toolcrib.config.variables import ACCOUNT, KEYRING, NETWORK
 from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError, InputError
 from toolcrib.home import Home
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable, shorten
 
+_USUAL_VARIABLES = frozenset((*NETWORK, *KEYRING, *ACCOUNT))
 _file = click.Path(path_type=Path)
 _own_config_option = click.option("--config", "config_file", type=_file, metavar="FILE", help="Our TOML.")
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the preview and change nothing.")
@@ -131,7 +133,10 @@ def _connect(
     for plan in plans:
         lines = [f"remove  {keys[-1]} (now behind the gate)" for keys in plan.removed]
         lines.append(f"{'set ' if plan.changes else 'keep'}    {plan.gateway[-1]}: {' '.join(plan.command)}")
-        lines += [f"        with {', '.join(plan.variables)}"] if plan.variables else []
+        named = [name for name in plan.variables if name not in _USUAL_VARIABLES]
+        if usual := len(plan.variables) - len(named):
+            named.append(f"{counted(usual, 'variable')} for proxies, certificates, the keyring or accounts")
+        lines += [f"        with {', '.join(named)}"] if named else []
         lines += [f"keep    {name}, which bypasses the gate: {why}" for name, why in plan.remaining.items()]
         show(_preview(plan.file.document.path, lines, plan.notices))
     writes = any(plan.changes for plan in plans) and agreed()

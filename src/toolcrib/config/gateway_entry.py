@@ -17,8 +17,8 @@ from toolcrib.config.variables import ACCOUNT, KEYRING, NETWORK
 from toolcrib.environment import WORKSPACE_VARIABLE
 from toolcrib.listing import Json
 
-# Without these, the gateway and `toolcrib approve` could open different stores.
-_HOME_VARIABLES = ("TOOLCRIB_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+# Without these, the gateway and `toolcrib approve` could open different stores and caches.
+_HOME_VARIABLES = ("TOOLCRIB_HOME", "TOOLCRIB_CACHE", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
 # Beyond the longest run: time for its servers to start, and for a question to a person.
 _SPARE_SECONDS = 120
 

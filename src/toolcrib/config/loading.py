@@ -10,7 +10,7 @@ from toolcrib.config.client_files import read_client_file, skipped_notice
 from toolcrib.config.dialects import dialect_of
 from toolcrib.config.documents import Document, read_document
 from toolcrib.config.launchers import launches_toolcrib, name_for_command, name_for_url
-from toolcrib.config.model import Config, ConnectorConfig
+from toolcrib.config.model import Config, ConnectorConfig, Limits
 from toolcrib.config.native import read_native
 from toolcrib.config.packs import with_packs
 from toolcrib.config.references import Reference, escape, join, split
@@ -37,6 +37,11 @@ def _load(path: Path | None, home: Home, environment: Environment) -> Config:
     file = read_client_file(document, dialect, environment)
     entries = {entry.connector.name: entry for entry in file.entries}
     settings = _user_settings(home, environment, [entry.connector for entry in entries.values()])
+    if settings.limits.call_seconds != Limits().call_seconds:  # The user's own default beats the client's.
+        own = [
+            replace(one, timeout=None) if one.timeout == dialect.call_seconds else one for one in settings.connectors
+        ]
+        settings = _user_settings(home, environment, own)
     return replace(
         settings,
         path=document.path,
