@@ -39,10 +39,10 @@ def file_server(folder, **more):
 
 
 @contextlib.asynccontextmanager
-async def gateway_over(file, connectors, **settings):
+async def gateway_over(file, connectors, home=None, **settings):
     Path(file).parent.mkdir(parents=True, exist_ok=True)
     Path(file).write_text(tomlkit.dumps({**settings, "connectors": connectors}))
-    async with toolcrib.open(file) as gateway:
+    async with toolcrib.open(file, home=home) as gateway:
         yield gateway
 
 
