@@ -44,8 +44,9 @@ class Scaffold(Task):
         yield """
 for folder in ["shop", "shop/core", "tests"]:
     await files.create_directory(path=folder)
-contents = {"README.md": "# Shop\\n", "pyproject.toml": "[project]\\n", ".gitignore": "*.pyc\\n", "shop/__init__.py": "",
-            "shop/core/__init__.py": "", "shop/core/cart.py": "ITEMS = []\\n", "tests/test_cart.py": "import shop\\n"}
+contents = {"README.md": "# Shop\\n", "pyproject.toml": "[project]\\n", ".gitignore": "*.pyc\\n",
+            "shop/__init__.py": "", "shop/core/__init__.py": "", "shop/core/cart.py": "ITEMS = []\\n",
+            "tests/test_cart.py": "import shop\\n"}
 for path, content in contents.items():
     await files.write_file(path=path, content=content)
 """

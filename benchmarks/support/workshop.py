@@ -52,7 +52,7 @@ class Workshop(contextlib.ExitStack):
             "sqlite": lambda: real_servers.sqlite(self.root / "shop.db"),
             "dbhub": lambda: real_servers.dbhub(self.database),
             "postgres": lambda: real_servers.postgres(self.database),
-            "playwright": lambda: real_servers.playwright(self.folder, "--isolated"),
+            "playwright": lambda: real_servers.playwright(self.folder, "--isolated", "--caps", "vision"),
             "chrome": lambda: real_servers.chrome_devtools(self.folder, "--isolated"),
             "gitea": lambda: tomllib.loads(self.gitea.connector_toml())["connectors"]["gitea"],
         }[name]()

@@ -108,7 +108,7 @@ class _Call:
                 if is_bare and role != "path" and not os.path.lexists(path):
                     why = None if reach.runs else self._protection.of_new_name(path)
                 else:
-                    globs = self._pack.protect if self._pack else ()
+                    globs = [self._folders.expanded(glob) for glob in self._pack.protect] if self._pack else []
                     why = self._protection.of_write(path, self._folders, replace(reach, from_home=from_home), globs)
                 if why:
                     yield why

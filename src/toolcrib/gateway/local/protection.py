@@ -180,8 +180,7 @@ class Protection:
                 for program in local.programs(connector)
                 if program.suffix in (".py", ".js", ".mjs", ".cjs", ".ts") and program.is_file()
             ]
-            expanded = map(self.config.environment.expand_user, more)
-            self._compiled[more] = _Globs([*self.config.protect, *expanded], beside)
+            self._compiled[more] = _Globs([*self.config.protect, *more], beside)
         return self._compiled[more]
 
 
