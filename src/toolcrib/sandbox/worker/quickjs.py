@@ -4,6 +4,7 @@ This drives the WebAssembly build that quickjs-rs ships, since that package's ow
 no way to stop a long built-in, and no control of the clock.
 """
 
+import ctypes
 import struct
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any, cast
 
 import wasmtime
+from wasmtime import _ffi as ffi
+from wasmtime._func import enter_wasm
 
 from . import urls
 from .runs import Stopped, current
@@ -34,6 +37,9 @@ class Engine:
     def __init__(self, engine: wasmtime.Engine, module: wasmtime.Module) -> None:
         self.engine, self.module = engine, module
         self.linker = _link(engine, module)
+        self.result_counts = {
+            each.name: len(each.type.results) for each in module.exports if isinstance(each.type, wasmtime.FuncType)
+        }
         runtime = "\n".join((_RUNTIME_FOLDER / name).read_text("utf-8") for name in _RUNTIME)
         # Copying the memory of a booted instance is much quicker than booting again.
         with wasmtime.Store(engine) as store:
@@ -88,8 +94,16 @@ class Instance:
         return data
 
     def _call(self, name: str, *args: int) -> int:
-        result: int = self._exports[name](self._store, *args)
-        return result
+        """Every export takes and gives i32. Calling a `Func` looks that up anew, which takes most of its time."""
+        values = (ffi.wasmtime_val_t * (len(args) + 1))()  # Zeroed, which marks each as an i32. The last is the result.
+        for position, argument in enumerate(args):
+            values[position].of.i32 = argument
+        function, results = ctypes.byref(self._exports[name]._func), self._engine.result_counts[name]
+        with enter_wasm(self._store) as trap:
+            context, result = self._store._context(), ctypes.byref(values[-1])
+            if error := ffi.wasmtime_func_call(context, function, values, len(args), result, results, trap):
+                raise wasmtime.WasmtimeError._from_ptr(error)
+        return int(values[-1].of.i32)
 
     def _call_runtime(self, argument: int) -> int:
         handles = self._engine.handles
