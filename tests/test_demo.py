@@ -22,9 +22,9 @@ def test_the_demo_tells_the_whole_story_without_a_terminal_and_leaves_nothing_be
         '"status": "closed"',
         "codemode.undo",
         '"status": "open"',
-        "paused: desk.delete_ticket",
-        "toolcrib approve run_",
-        "completed: [1, 2]",
+        "Deletes 2 tickets and updates",
+        "toolcrib approve plan_",
+        'completed: {"id": 1',
     ]
     rest = done.stdout
     for step in story:

@@ -35,7 +35,7 @@ class Stage:
             raise ToolcribError(f"The demo expected a {expected} run, and got {json.dumps(outcome)}.")
         return outcome
 
-    async def command(self, *words: str) -> None:
+    async def command(self, *words: str) -> bytes:
         """Run `toolcrib`, as a person would in another terminal."""
         process = await asyncio.create_subprocess_exec(
             sys.executable,
@@ -43,12 +43,13 @@ class Stage:
             *words,
             env=_environment(self.home),
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
-        _, errors = await process.communicate()
+        printed, errors = await process.communicate()
         if process.returncode:
             raise ToolcribError(f"`toolcrib {' '.join(words)}` failed: {errors.decode(errors='replace').strip()}")
+        return printed
 
 
 @contextlib.asynccontextmanager

@@ -56,7 +56,9 @@ async def test_traces_and_metrics_join_the_callers_trace_and_carry_no_arguments(
         signal: b"".join(body for path, _, body in peer.requests if signal in path) for signal in ("trace", "metric")
     }
     batches = ExportTraceServiceRequest.FromString(sent["trace"]).resource_spans
-    _before, write, _after, read, run = (span for batch in batches for scope in batch.scope_spans for span in scope.spans)
+    _before, write, _after, read, run = (
+        span for batch in batches for scope in batch.scope_spans for span in scope.spans
+    )
     assert (run.name, run.trace_id.hex(), run.parent_span_id.hex()) == ("run script", "ab" * 16, "cd" * 8)
     assert (write.name, write.parent_span_id) == ("execute_tool desk.update_ticket", run.span_id)
     assert (write.status.code, read.status.code) == (write.status.STATUS_CODE_UNSET, read.status.STATUS_CODE_ERROR)
