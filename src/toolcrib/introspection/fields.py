@@ -28,7 +28,10 @@ _VOLATILE = re.compile(
     r"(last)?(updated|modified|edited|accessed|fetched|retrieved|generated|viewed)(at|on|time|date)?"
     r"|created|[amc]time|etag|requestid|traceid|timestamp|now|servertime|elapsed(ms)?|took|uptime"
 )
-_VALUES = vocabulary("value content contents text data vector")
+_STAMPS = re.compile(r"^(is|date|time)?(updated|modified|edited|changed)|^update(time|date)|commitcount|^sequenceid$")
+_CREATION = re.compile(r"(created|inserted|creation|create)(at|on|time|date|datetime|timestamp)?|(date|time)created")
+_VERSION = re.compile(r"(lock|row|resource|content|meta)?(version|revision|rev|generation)(number|id)?")
+WHOLE_VALUES = vocabulary("value content contents text data vector")
 
 
 @lru_cache(maxsize=4096)
@@ -58,6 +61,33 @@ def is_volatile(name: str) -> bool:
     return _VOLATILE.fullmatch(folded(name)) is not None
 
 
+@lru_cache(maxsize=4096)
+def is_stamp(name: str) -> bool:
+    """Whether it only records when, how often or by whom something was written. No undo brings these back."""
+    words = words_of(name)
+    last_seen = words[:1] == ("last",) and words[1:2] != ("name",)
+    return (
+        is_volatile(name)
+        or is_version(name)
+        or is_creation_time(name)
+        or last_seen
+        or bool(_STAMPS.search(folded(name)))
+    )
+
+
+def is_creation_time(name: str) -> bool:
+    return _CREATION.fullmatch(folded(name)) is not None
+
+
+def is_version(name: str) -> bool:
+    return _VERSION.fullmatch(folded(name)) is not None
+
+
+def is_counter(name: str) -> bool:
+    """Whether it counts other things, and so changes with what other people do."""
+    return not {"count", "counter", "total", "num", "size"}.isdisjoint(words_of(name))
+
+
 def is_whole_value(name: str) -> bool:
     """Whether it may be all that there is to the entity, as a file's content is."""
-    return folded(name) in _VALUES
+    return folded(name) in WHOLE_VALUES

@@ -1,98 +1,135 @@
-"""Finding the one reader that returns what a write changes."""
+"""What undoes a write, and whether that lets it run unasked."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from toolcrib.introspection import fields, lexicon
 from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import folded, is_identifier, quoted, singular, vocabulary, words_of
-from toolcrib.listing import Json, ToolSpec
-from toolcrib.policy.arguments import action_argument
+from toolcrib.listing import ToolSpec
 from toolcrib.policy.effects import Effect
+from toolcrib.policy.objections import harm_of, why_final
 from toolcrib.policy.verdict import Verdict
-from toolcrib.undo.answers import BAGS, ENVELOPES
-from toolcrib.undo.completion import complete, read_arguments
+from toolcrib.undo import Recipe
+from toolcrib.undo.answers import BAGS
+from toolcrib.undo.completion import restore_recipe
+from toolcrib.undo.inference.calls import entity_keys, is_callable, output_fields, read_arguments
+from toolcrib.undo.inference.lifecycle import create_recipe, paired_create, recreate_recipe
+from toolcrib.undo.inference.neighbours import Neighbours, route_of
+from toolcrib.undo.inference.opposites import members_recipe, toggle_recipe
 from toolcrib.undo.kinds.look import Look
+from toolcrib.undo.kinds.members import Members
 from toolcrib.undo.kinds.restore import Restore
+from toolcrib.undo.kinds.upsert import Upsert
 from toolcrib.undo.templates import references
 
 Key = tuple[str, ...]
 
 _MAX_CANDIDATES = 8
-_DESTINATIONS = vocabulary("target destination dest to new")
-_ADDRESSES = vocabulary("url endpoint")
 _ABOUT = vocabulary("details detail info")
 _CONTENTS = vocabulary("content contents value")
-_MORE_THAN_SETTING = re.compile(
-    r"\b(append|prepend|increment|send|notif(y|ie)|charge|trigger|deploy|restart|invite)s?\b"
-)
+_MARKS = vocabulary("label tag topic category keyword")
+"""Adding one of these to something is an edit of it."""
+_UPSERTS = vocabulary("set put write save")
 
 
 class Pairing:
-    """The readers and removers of one connector, indexed by entity so that each write looks at only a few."""
+    """The tools of one connector, indexed by entity so that each write looks at only a few."""
 
     def __init__(self, specs: Mapping[str, ToolSpec], effects: Mapping[str, Effect]) -> None:
-        self._specs = specs
         self._effects = effects
+        names = {name: effect.name for name, effect in effects.items()}
+        self._near = Neighbours(specs, lambda name: effects[name].kind == "read", names)
         self._readers: defaultdict[Key, list[ToolSpec]] = defaultdict(list)
-        self._removers: dict[Key, str] = {}
         for spec in specs.values():
             effect = effects[spec.name]
-            if effect.name.removes:
-                self._removers[effect.name.nouns] = spec.name
-            elif effect.kind == "read" and spec.http_method == "GET" and spec.http_path:
-                self._readers[("", spec.http_path)].append(spec)
+            if effect.kind == "read" and spec.http_method == "GET" and spec.http_path:
+                self._readers[("", *route_of(spec))].append(spec)
             elif effect.kind == "read" and effect.name.verb in lexicon.GETS:
                 self._readers[_entity(effect.name.nouns)].append(spec)
 
     def verdict(self, spec: ToolSpec) -> Verdict:
-        effect = self._effects[spec.name]
+        effect, near = self._effects[spec.name], self._near
         name = effect.name
         if name.removes or spec.http_method == "DELETE":
-            return Verdict("gated", effect.why, undo=self._look(spec))
-        if name.restores or (spec.http_method in ("PUT", "PATCH") and name.sense not in ("change", "act")):
+            return Verdict("gated", effect.why, undo=self._after_removal(spec, effect))
+        sets = name.restores or (spec.http_method in ("PUT", "PATCH") and name.sense not in ("change", "act"))
+        recipe = None if why_final(spec, effect) else members_recipe(spec, near) or toggle_recipe(spec, near)
+        if sets and (recipe is None or (name.restores and name.verb not in ("put", "assign"))):
             return self._restoring(spec, effect)
-        remover = self._removers.get(name.nouns) if name.verb == "create" else None
-        return Verdict("gated", effect.why, suggestions=({"inverse": remover},) if remover else ())
+        if (recipe := recipe or (None if why_final(spec, effect) else create_recipe(spec, near))) is None:
+            return Verdict("gated", effect.why, unreadable=effect.kind == "unknown")
+        harm = harm_of(spec, effect, None)
+        if isinstance(recipe, Members) and not harm and _marks(recipe):
+            note = f"`{recipe.reader}` shows what is new, and `{recipe.inverse}` takes that off again."
+            return Verdict("undoable", note, reader=recipe.reader, undo=recipe)
+        note = f"{harm or 'Others may see what it does, so it asks.'} `{recipe.inverse}` can undo it."
+        rule = {"inverse": recipe.inverse, "reader": recipe.reader}
+        is_sure = not harm and not getattr(recipe, "may_reuse", False)
+        return Verdict("gated", note, undo=recipe, unreadable=effect.kind == "unknown", suggestions=(rule,) * is_sure)
+
+    def _after_removal(self, spec: ToolSpec, effect: Effect) -> Recipe[Any] | None:
+        if recipe := members_recipe(spec, self._near) or toggle_recipe(spec, self._near):
+            return recipe
+        sure = [reader for reader in self._candidates(spec) if self._shares_identity(spec, reader)]
+        if len(sure) != 1:
+            return None
+        read = read_arguments(spec, sure[0], guess=True)
+        used = {path for _, path in references(read)}
+        # With a further required argument, the call may remove only a part of what the reader shows.
+        if not all(
+            name in used or name == "body" or fields.is_option(name) for name in Shape(spec.input_schema).required
+        ):
+            return None
+        again = recreate_recipe(spec, sure[0], self._near)
+        if again and not why_final(self._near.specs[str(again.inverse)], self._effects[str(again.inverse)]):
+            return again
+        return Look(tool=spec.name, reader=sure[0].name, read=read, entity=tuple(entity_keys(spec)))
 
     def _restoring(self, spec: ToolSpec, effect: Effect) -> Verdict:
         candidates = self._candidates(spec)
         sure = [reader for reader in candidates if self._shares_identity(spec, reader)]
-        verdict = self._paired(spec, sure, candidates)
-        if objection := _objection(spec, effect, verdict.undo if isinstance(verdict.undo, Restore) else None):
-            suggestions = ({"reader": verdict.reader},) if verdict.reader else verdict.suggestions
-            return replace(verdict, safety="gated", note=objection, reader=None, demoted=False, suggestions=suggestions)
-        return verdict
-
-    def _paired(self, spec: ToolSpec, sure: list[ToolSpec], candidates: list[ToolSpec]) -> Verdict:
+        readers = sure or [each for each in candidates if is_callable(each, read_arguments(spec, each, guess=True))]
+        recipes = [self._restore(spec, reader) for reader in readers]
+        faults = [_cannot_restore(spec, reader, recipe) for reader, recipe in zip(readers, recipes, strict=True)]
+        recipe = recipes[0] if len(sure) == 1 and not faults[0] else None
+        if final := why_final(spec, effect, sets=True):
+            return Verdict("gated", final, undo=recipe and replace(recipe, final=final[0].lower() + final[1:-1]))
+        if harm := harm_of(spec, effect, recipe):
+            return Verdict("gated", harm, undo=recipe and self._or_created(spec, sure[0], recipe))
+        if recipe:
+            note = f"`{recipe.reader}` reads the same entity first, so a second call can put the earlier values back."
+            return Verdict("undoable", note, reader=recipe.reader, undo=self._or_created(spec, sure[0], recipe))
         if len(sure) > 1:
-            return _demoted(f"more than one tool might read its earlier state: {quoted(r.name for r in sure)}", sure)
-        if not sure:
-            guessed = [
-                reader for reader in candidates if _is_callable(reader, read_arguments(spec, reader, guess=True))
-            ]
-            near = f" ({quoted(r.name for r in candidates)} may not mean the same one)" if candidates else ""
-            return _demoted(f"no tool is sure to read its earlier state{near}", guessed)
-        reader = sure[0]
-        recipe = complete(spec, {"reader": reader.name, "inferred": True}, self._specs)
-        assert isinstance(recipe, Restore)
-        if fault := _cannot_restore(spec, reader, recipe):
-            return _demoted(fault, [])
-        note = f"`{reader.name}` reads the same entity first, so a second call can put the earlier values back."
-        return Verdict("undoable", note, reader=reader.name, undo=recipe)
+            reason = f"more than one tool might read its earlier state: {quoted(each.name for each in sure)}"
+        else:
+            near = f" ({quoted(each.name for each in candidates)} may not mean the same one)" if candidates else ""
+            reason = str(faults[0]) if sure else f"no tool is sure to read its earlier state{near}"
+        sound = (
+            each for each, fault in zip(recipes, faults, strict=True) if not fault and not harm_of(spec, effect, each)
+        )
+        suggestions = tuple({"reader": each.reader} for each in sound)
+        return Verdict("gated", f"It changes something, and {reason}.", demoted=True, suggestions=suggestions)
 
-    def _look(self, spec: ToolSpec) -> Look | None:
-        sure = [reader for reader in self._candidates(spec) if self._shares_identity(spec, reader)]
-        if len(sure) != 1:
-            return None
-        recipe = complete(spec, {"kind": "look", "reader": sure[0].name}, self._specs)
-        assert isinstance(recipe, Look)
-        used = {path for _, path in references(recipe.read)}
-        # With a further required argument, the call may remove only a part of what the reader shows.
-        whole = all(name in used or fields.is_option(name) for name in Shape(spec.input_schema).required)
-        return recipe if whole else None
+    def _restore(self, spec: ToolSpec, reader: ToolSpec) -> Restore:
+        return restore_recipe(spec, reader, spec, {"read": read_arguments(spec, reader, guess=True), "inferred": True})
+
+    def _or_created(self, spec: ToolSpec, reader: ToolSpec, update: Restore) -> Recipe[Any]:
+        """A `PUT` or a `set` may also make what it names."""
+        near = self._near
+        if spec.http_path:
+            removers = [each for each in [near.at(route_of(spec), "DELETE")] if each and spec.http_method == "PUT"]
+        else:
+            removers = near.named(near.nouns(spec), ("delete", "remove")) if near.name(spec).verb in _UPSERTS else []
+        create = paired_create(spec, removers[0], reader, near) if len(removers) == 1 else None
+        if create is None or create.read != update.read:
+            return update
+        return Upsert(
+            tool=spec.name, reader=reader.name, inverse=spec.name, inferred=True, update=update, create=create
+        )
 
     def _candidates(self, spec: ToolSpec) -> list[ToolSpec]:
         found = next(filter(None, map(self._readers.get, self._keys(spec))), [])
@@ -101,7 +138,7 @@ class Pairing:
 
     def _keys(self, spec: ToolSpec) -> Iterator[Key]:
         if spec.http_path:
-            yield ("", spec.http_path)
+            yield ("", *route_of(spec))
             return
         name = self._effects[spec.name].name
         yield (nouns := _entity(name.nouns))
@@ -116,7 +153,7 @@ class Pairing:
     def _shares_identity(self, spec: ToolSpec, reader: ToolSpec) -> bool:
         own, template = Shape(spec.input_schema), read_arguments(spec, reader)
         effect = self._effects[reader.name]
-        if not _is_callable(reader, template) or not template.keys().isdisjoint(effect.gated_arguments):
+        if not is_callable(reader, template) or not template.keys().isdisjoint(effect.gated_arguments):
             return False
         if spec.http_path:
             return True
@@ -146,28 +183,29 @@ def _identifies(argument: str, nouns: set[str], schema: Shape, has_identity: boo
     return nouns.issuperset(words_of(argument)[:-1]) or (not has_identity and argument in schema.required)
 
 
-def _is_callable(reader: ToolSpec, template: Json) -> bool:
-    return all(name in template for name in Shape(reader.input_schema).required)
-
-
-def _demoted(reason: str, readers: list[ToolSpec]) -> Verdict:
-    suggestions = tuple({"reader": reader.name} for reader in readers)
-    return Verdict("gated", f"It changes something, and {reason}.", demoted=True, suggestions=suggestions)
+def _marks(recipe: Members) -> bool:
+    return recipe.members.nouns[0] in _MARKS and recipe.remover.path is not None and not recipe.adder.extras
 
 
 def _cannot_restore(spec: ToolSpec, reader: ToolSpec, recipe: Restore) -> str | None:
     schema, takes = Shape(spec.input_schema), recipe.takes
     if spec.http_method and not recipe.within and "body" in takes:
         return "its body is not an object of fields"
-    settable = [name for name in takes if not fields.is_relative(name)]
+    renames = [
+        name
+        for name in takes
+        if words_of(name)[:1] == ("new",) and not any("old" in words_of(other) for other in takes)
+    ]
+    settable = [name for name in takes if name in renames or not fields.is_relative(name)]
     if not settable and (takes or not recipe.within):
         return "it takes no field that could carry an earlier value"
     for name in schema.required:
         packed = name in BAGS and not schema.child(name).is_object
-        if fields.is_one_time(name) or packed or (name in takes and fields.is_relative(name)):
+        if fields.is_one_time(name) or packed or (name in takes and name not in settable):
             return f"its argument `{name}` cannot be worked out from the earlier state"
-    shown = _output_fields(reader, recipe)
-    if shown is None or not settable or recipe.whole:
+    shown = output_fields(reader, recipe.entity, takes)
+    is_the_list = len(takes) == 1 and "array" in Shape(reader.output_schema).types & {*takes[settable[0]].types}
+    if shown is None or not settable or recipe.whole or is_the_list:
         return None
     lacking = [name for name in settable if shown.isdisjoint(_spellings(name, recipe))]
     if lacking == settable or any(takes[name].required for name in lacking):
@@ -177,49 +215,9 @@ def _cannot_restore(spec: ToolSpec, reader: ToolSpec, recipe: Restore) -> str | 
 
 def _spellings(name: str, recipe: Restore) -> set[str]:
     spelling = folded(name)
-    return {spelling, spelling.removesuffix("id"), *(spelling.removeprefix(noun) for noun in recipe.entity)}
-
-
-def _output_fields(reader: ToolSpec, recipe: Restore) -> set[str] | None:
-    """The fields that the reader's output schema lists, or None where it leaves them open."""
-    found: set[str] = set()
-    shapes = [Shape(reader.output_schema)]
-    for shape in shapes:
-        if not shape.properties or shape.get("additionalProperties") or len(shapes) > 16:
-            return set() if shape.types == {"array"} and not found else None
-        for name, child in shape.children().items():
-            found.add(folded(name))
-            wraps = name in ENVELOPES or name in BAGS or folded(name) in recipe.entity
-            if (wraps and child.is_object) or (len(shape.properties) == 1 and name not in recipe.takes):
-                shapes.append(child)
-    return found
-
-
-def _objection(spec: ToolSpec, effect: Effect, recipe: Restore | None) -> str | None:
-    """Why a person must decide even if the earlier state can be put back."""
-    route = [word for part in (spec.http_path or "").split("/") if "{" not in part for word in words_of(part)]
-    words = [singular(word) for word in (*effect.name.nouns, *route)]
-    if sensitive := next((word for word in words if word in lexicon.SENSITIVE), None):
-        return f"Its name says `{sensitive}`: changes to money, messages, access or credentials always wait."
-    if warning := effect.prose.warning():
-        return f"Its description says `{warning}`."
-    if more := _MORE_THAN_SETTING.search(effect.prose.first_sentence):
-        return f"Its description says `{more.group()}`, which a second call would not take back."
-    if effect.prose.lead in lexicon.REMOVES or effect.prose.lead in ("add", "insert", "pay"):
-        return f"Its description says `{effect.prose.lead}`, which a second call would not take back."
-    schema = Shape(spec.input_schema)
-    if action := action_argument(schema):
-        return f"Its argument `{action}` chooses among several writes, and no one undo fits them all."
-    if not spec.http_method and recipe and not _ADDRESSES.isdisjoint(recipe.read):
-        return "It writes to any address that it is given, where nothing is known of the effect."
-    if effect.name.verb == "move" and any(_DESTINATIONS.intersection(words_of(name)) for name in schema.properties):
-        return "It moves something to another place, where it may no longer have the same identity."
-    if recipe and (risky := [name for name in recipe.takes if fields.is_sensitive(name)]):
-        return f"It can change {quoted(risky[:5])}: changes to money, access or credentials always wait."
-    if (
-        recipe
-        and spec.annotations.get("destructiveHint") is True
-        and spec.annotations.get("idempotentHint") is not True
-    ):
-        return "Its server marks it destructive and not idempotent, so it may do more than overwrite."
-    return None
+    found = {
+        spelling,
+        re.sub("id(s?)$", r"\1", spelling),
+        *(spelling.removeprefix(noun) for noun in ("new", *recipe.entity)),
+    }
+    return found | fields.WHOLE_VALUES if fields.is_whole_value(name) else found

@@ -13,7 +13,6 @@ from toolcrib.policy.startup import Startup
 from toolcrib.policy.verdict import DEPENDS, Case, Verdict
 from toolcrib.rules import SQL_DIALECTS, Rule, Sql
 from toolcrib.undo import Recipe, declare_undo
-from toolcrib.undo.completion import complete
 
 _SETTINGS = tuple(field.name for field in fields(Rule) if field.name != "pattern")
 NOT_OUR_DISK = "Its server may not see the files that toolcrib sees, so they cannot be saved."
@@ -88,8 +87,6 @@ class Ruling:
         return Verdict("undoable", note or self._how(recipe), recipe.reader, recipe)
 
     def _recipe(self, undo: Any) -> Recipe[Any]:
-        if undo.get("kind") == "look" and self.author != "A rule":
-            return complete(self.spec, undo, self.siblings)
         return declare_undo(self.spec, undo, self.siblings)
 
     def _how(self, recipe: Recipe[Any]) -> str:

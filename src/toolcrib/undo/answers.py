@@ -11,8 +11,8 @@ from typing import Any
 from toolcrib.errors import ToolError
 from toolcrib.introspection.fields import is_volatile
 from toolcrib.introspection.words import folded, vocabulary, words_of
-from toolcrib.listing import Json
-from toolcrib.results import content_blocks, error_text, only_text, parse_container
+from toolcrib.listing import Json, ToolSpec
+from toolcrib.results import content_blocks, error_text, only_text, parse_container, script_value
 from toolcrib.text import shorten
 from toolcrib.undo.recipe import Call, Change, NotUndoable
 from toolcrib.undo.templates import MISSING, fill, member
@@ -69,7 +69,9 @@ def value_of(result: Json) -> Any:
     """A result's value without its wrapper. Text stays text, even where it looks like JSON."""
     structured = result.get("structuredContent")
     if structured is None:
-        return only_text(result) if content_blocks(result) else None
+        if len(blocks := content_blocks(result)) > 1 and (items := script_value(ToolSpec({}), result)) != blocks:
+            return items if isinstance(items, list) else only_text(result)
+        return only_text(result) if blocks else None
     if isinstance(structured, dict) and structured.keys() == {"result"}:
         return structured["result"]
     return structured

@@ -27,6 +27,14 @@ class Call:
     read: Read
     disk: Disk | None = None
     """None unless the server sees the same files as we do."""
+    check: "Callable[[Step], str | None] | None" = None
+    """Why a tool would refuse these arguments."""
+    now: float = 0
+
+    def require_valid(self, step: "Step") -> None:
+        """An undo that its tool's schema would refuse is found out before the write is sent."""
+        if self.check and (fault := self.check(step)):
+            raise NotUndoable(f"{step.tool} would refuse the call that puts it back: {fault}")
 
     @property
     def local_disk(self) -> Disk:
@@ -61,6 +69,8 @@ class Step:
 
     tool: str
     arguments: Json
+    recipe: "Recipe[Any] | None" = None
+    """How to save what this step overwrites, where its tool may have no recipe of its own."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,6 +79,8 @@ class State:
 
     subject: str | None = None
     """What a person calls the thing that is touched, such as an issue's title or a file's name."""
+    shortfall: str | None = None
+    """Why an undo cannot give back exactly what was there, as a clause. It may still make a copy."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +105,6 @@ class Recipe(ABC, Generic[S]):
 
     kind: ClassVar[str]
     state_type: ClassVar[type[State]]
-    can_undo: ClassVar[bool] = True
-    """False for a kind that only gives a question its before-and-after."""
     needs_disk: ClassVar[bool] = False
 
     tool: str
@@ -108,6 +118,15 @@ class Recipe(ABC, Generic[S]):
     def tools(self) -> set[str]:
         """Every tool that it calls."""
         return {name for name in (self.reader, self.inverse) if name}
+
+    @property
+    def can_undo(self) -> bool:
+        """False where it only gives a question its before-and-after."""
+        return True
+
+    def identity(self, arguments: Json, state: S) -> Json:
+        """The values that single out what the call touched, to tell which other calls touched it too."""
+        return {}
 
     @abstractmethod
     async def capture(self, call: Call) -> S:

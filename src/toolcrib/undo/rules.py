@@ -8,9 +8,10 @@ from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import quoted
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.suggest import nearest_names
-from toolcrib.undo.completion import complete, kind_of
+from toolcrib.undo.completion import as_inferred, complete, kind_of
 from toolcrib.undo.kinds.inverse import Inverse
 from toolcrib.undo.kinds.items import Items
+from toolcrib.undo.kinds.removal import Removal
 from toolcrib.undo.kinds.restore import Restore
 from toolcrib.undo.local_rules import declare_local_undo
 from toolcrib.undo.recipe import Recipe
@@ -19,13 +20,31 @@ from toolcrib.undo.templates import references
 _TEXT, _FLAG, _TABLE, _LIST, _PATHS = "a string", "true or false", "a table", "a list of strings", "a table of strings"
 _COMMON = {"reader": _TEXT, "read": _TABLE, "inverse": _TEXT, "arguments": _TABLE}
 _KEYS = {
-    "restore": {"fields": _PATHS, "within": _TEXT, "ignore": _LIST, "replace": _FLAG, "verbatim": _FLAG},
+    "restore": {
+        "fields": _PATHS,
+        "within": _TEXT,
+        "ignore": _LIST,
+        "replace": _FLAG,
+        "verbatim": _FLAG,
+        "empty": _TABLE,
+    },
     "inverse": {"vacates": _TABLE},
     "items": {"adds": _PATHS, "found": _PATHS, "reported": _PATHS, "cascade": _LIST},
+    "removal": {"removes": _PATHS, "found": _PATHS, "cascade": _LIST, "restores": _TABLE},
 }
 _ALL_KEYS = _COMMON | {key: form for keys in _KEYS.values() for key, form in keys.items()}
-_NEEDS = {"restore": ("reader",), "inverse": ("inverse",), "items": ("reader", "inverse", "arguments", "found")}
-_SOURCES = {"restore": ("arguments",), "inverse": ("arguments", "result"), "items": ("arguments", "item")}
+_NEEDS = {
+    "restore": ("reader",),
+    "inverse": ("inverse",),
+    "items": ("reader", "inverse", "arguments", "found"),
+    "removal": ("reader", "found"),
+}
+_SOURCES = {
+    "restore": ("arguments",),
+    "inverse": ("arguments", "result"),
+    "items": ("arguments", "item"),
+    "removal": ("arguments", "item"),
+}
 
 
 def declare_undo(spec: ToolSpec, rule: Json | str, siblings: Mapping[str, ToolSpec]) -> Recipe[Any]:
@@ -36,6 +55,8 @@ def declare_undo(spec: ToolSpec, rule: Json | str, siblings: Mapping[str, ToolSp
         return declare_local_undo(spec, rule, tools)
     fault = next(_rule_faults(spec, rule, tools), None)
     if fault is None:
+        if inferred := as_inferred(spec, rule, tools):
+            return inferred
         recipe = complete(spec, rule, tools)
         fault = next(_recipe_faults(spec, rule, recipe, tools), None)
         if fault is None:
@@ -66,6 +87,9 @@ def _rule_faults(spec: ToolSpec, rule: object, tools: Mapping[str, ToolSpec]) ->
 
 
 def _recipe_faults(spec: ToolSpec, rule: Json, recipe: Recipe[Any], tools: Mapping[str, ToolSpec]) -> Iterator[str]:
+    if isinstance(recipe, Removal):
+        yield from _removal_faults(spec, recipe, tools)
+        return
     assert isinstance(recipe, Restore | Inverse | Items)
     inverse = tools[str(recipe.inverse)]
     reads = {"read": recipe.read} | ({"vacates": rule["vacates"]} if "vacates" in rule else {})
@@ -78,6 +102,8 @@ def _recipe_faults(spec: ToolSpec, rule: Json, recipe: Recipe[Any], tools: Mappi
         given += [recipe.within.partition(".")[0]] if recipe.within else list(recipe.takes)
         if recipe.takes and (unknown := sorted(recipe.fields.keys() - recipe.takes.keys())):
             yield f"maps {quoted(unknown)}, but the fields of {inverse.name} are {quoted(recipe.takes)}"
+        if recipe.takes and (unknown := sorted(recipe.empty.keys() - recipe.takes.keys())):
+            yield f"empties {quoted(unknown)}, but the fields of {inverse.name} are {quoted(recipe.takes)}"
         if not recipe.takes and not recipe.within:
             yield f"has nothing to put back, as {inverse.name} takes no fields; name an `inverse` that does"
     elif isinstance(recipe, Inverse) and inverse.name == spec.name and "arguments" not in rule:
@@ -85,6 +111,21 @@ def _recipe_faults(spec: ToolSpec, rule: Json, recipe: Recipe[Any], tools: Mappi
     elif any(set(rule[key]) != set(rule["adds"]) for key in rule.keys() & {"found", "reported"}):
         yield "needs the same keys in `adds`, `found` and `reported`"
     yield from _call_faults(inverse, "arguments", given)
+
+
+def _removal_faults(spec: ToolSpec, recipe: Removal, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
+    if recipe.found.keys() != recipe.removes.keys():
+        yield "needs the same keys in `removes` and `found`"
+    if recipe.restores.keys() != {path.partition("[]")[0] for path in recipe.cascade}:
+        yield "needs a table in `restores` for each list that `cascade` names"
+    yield from _call_faults(tools[str(recipe.reader)], "read", list(recipe.read))
+    yield from _reference_faults(spec, [recipe.read, recipe.arguments], recipe.removes, recipe.kind)
+    for way in recipe.restores.values() or [{"inverse": recipe.inverse, "arguments": recipe.arguments}]:
+        match way:
+            case {"inverse": str(name), "arguments": dict(arguments)} if name in tools:
+                yield from _call_faults(tools[name], "arguments", list(arguments))
+            case _:
+                yield "needs an `inverse` that this connector has, and its `arguments`, to add back what is removed"
 
 
 def _argument_faults(rule: Json, spec: ToolSpec, inverse: ToolSpec) -> Iterator[str]:
@@ -111,7 +152,7 @@ def _reference_faults(spec: ToolSpec, templates: list[Json], adds: Json, kind: s
         elif source == "arguments" and own and path and path not in own and path.partition(".")[0] not in own:
             yield f"refers to the argument `{path}`, which the tool does not take{_nearest(path, own)}"
         elif source == "item" and path and path not in adds:
-            yield f"refers to `$item.{path}`, which is not a key of `adds`"
+            yield f"refers to `$item.{path}`, which is not a key of `{'adds' if kind == 'items' else 'removes'}`"
 
 
 def _call_faults(tool: ToolSpec, key: str, given: list[str]) -> Iterator[str]:

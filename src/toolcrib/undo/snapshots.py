@@ -44,6 +44,9 @@ class Saved:
         except Exception:  # The write has happened, and nothing may keep it from being recorded.
             return self
 
+    def identity(self, arguments: Json) -> Json:
+        return self.recipe.identity(arguments, self.state)
+
     async def reversal(self, call: Call) -> Reversal:
         return await self.recipe.reversal(call, self.state)
 
@@ -61,7 +64,7 @@ class Snapshot:
 
     saved: Saved | None = None
     doubt: str | None = None
-    """Why nothing is saved, as a clause."""
+    """Why it cannot be undone, as a clause. Enough may still be saved to make a copy."""
     harm: str | None = None
     """Why this call must ask whatever its tool's class, as a sentence."""
     preview: Preview = field(default_factory=Preview)
@@ -78,7 +81,8 @@ async def take_snapshot(recipe: Recipe[Any] | None, call: Call) -> Snapshot:
         return Snapshot(doubt=doubt, preview=await _glance(recipe, call))
     if size_of(saved.state) > MAX_STATE_CHARACTERS:
         return Snapshot(doubt=f"the earlier state is over the limit of {MAX_STATE_CHARACTERS:,} characters")
-    return Snapshot(saved, harm=recipe.harm(call.arguments, saved.state), preview=saved.preview(call.arguments))
+    harm = recipe.harm(call.arguments, saved.state)
+    return Snapshot(saved, saved.state.shortfall, harm, saved.preview(call.arguments))
 
 
 async def _glance(recipe: Recipe[Any], call: Call) -> Preview:

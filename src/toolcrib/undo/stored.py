@@ -8,19 +8,36 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from toolcrib.listing import Json
+from toolcrib.undo.kinds.create import Create
 from toolcrib.undo.kinds.files import Files
 from toolcrib.undo.kinds.git import Git
 from toolcrib.undo.kinds.inverse import Inverse
 from toolcrib.undo.kinds.items import Items
-from toolcrib.undo.kinds.look import Look
+from toolcrib.undo.kinds.members import Members
+from toolcrib.undo.kinds.recreate import Recreate
+from toolcrib.undo.kinds.removal import Removal
 from toolcrib.undo.kinds.restore import Restore
+from toolcrib.undo.kinds.toggle import Toggle
+from toolcrib.undo.kinds.upsert import Upsert
 from toolcrib.undo.recipe import Change, NotUndoable, Recipe
 from toolcrib.undo.snapshots import Preview, Saved
 
 VERSION = 2
 """Version 1 has the same keys and fewer of them, and is stored under `plan`, not `recipe`."""
 
-KINDS: tuple[type[Recipe[Any]], ...] = (Restore, Inverse, Items, Look, Files, Git)
+KINDS: tuple[type[Recipe[Any]], ...] = (
+    Restore,
+    Inverse,
+    Items,
+    Files,
+    Git,
+    Create,
+    Upsert,
+    Recreate,
+    Members,
+    Toggle,
+    Removal,
+)
 
 
 def saved_to_json(saved: Saved) -> Json:

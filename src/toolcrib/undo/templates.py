@@ -39,6 +39,21 @@ def nested(path: str, value: Json) -> Json:
     return value
 
 
+def put(value: Json, path: str, new: Any) -> Json:
+    """A copy with `new` at the path."""
+    head, _, rest = (path, "", "") if path in value else path.partition(".")
+    return value | {head: put(value.get(head) or {}, rest, new) if rest else new}
+
+
+def constant(value: Any) -> Any:
+    """The template that gives exactly this value."""
+    if isinstance(value, dict):
+        return {key: constant(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [constant(child) for child in value]
+    return f"${value}" if isinstance(value, str) and value.startswith("$") else value
+
+
 def merged(base: Json, extra: Json) -> Json:
     both = {key for key in base.keys() & extra.keys() if isinstance(base[key], dict) and isinstance(extra[key], dict)}
     return base | extra | {key: merged(base[key], extra[key]) for key in both}

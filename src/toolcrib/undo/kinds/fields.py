@@ -1,49 +1,33 @@
 """The fields that a write is given, and the same fields as its reader shows them."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from toolcrib.introspection.fields import is_volatile
+from toolcrib.introspection.fields import is_volatile, is_whole_value
+from toolcrib.introspection.words import singular, words_of
 from toolcrib.listing import Json
 from toolcrib.undo.answers import field_of, layers, parsed, says_absent, shown
+from toolcrib.undo.entities import ANYTHING, IDS, Takes, is_scalar, loose, reference_keys
 from toolcrib.undo.recipe import NotUndoable
-from toolcrib.undo.templates import MISSING, at, fill, member, references
+from toolcrib.undo.templates import MISSING, at, fill, references
 
 if TYPE_CHECKING:
     from toolcrib.undo.kinds.restore import Restore
 
-# A reader often expands what the write names: `"bug"` comes back as `{"name": "bug", ...}`.
-_NAMING_KEYS = {"string": ("login", "username", "name", "slug", "key", "id"), "number": ("number", "id")}
-_KINDS = {str: "string", int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
 _FAILURE = re.compile(r"\W*(error|failed|unable|could not|cannot)\b", re.I)
-
-
-@dataclass(frozen=True, slots=True)
-class Takes:
-    """What a write accepts for one field."""
-
-    types: tuple[str, ...] = ()
-    choices: tuple[Any, ...] = ()
-    required: bool = False
-    always: bool = False
-    """Every call sets it, named or not."""
-    keys: Json = field(default_factory=dict)
-    """The keys of an object, or of each object of a list, each with its own."""
-
-
-ANYTHING = Takes()
 
 
 def written(recipe: "Restore", arguments: Json) -> Json:
     """The fields that the call sets. Nothing is known of them where another tool puts them back."""
-    if recipe.inverse != recipe.tool:
-        return {}
     holder = at(arguments, recipe.within)
-    if not isinstance(holder, dict):
+    if recipe.inverse != recipe.tool or not isinstance(holder, dict):
         return {}
-    others = set() if recipe.within else {*recipe.ignore, *recipe.arguments}
-    return {name: value for name, value in holder.items() if name not in others}
+    flags = {takes.unset: name for name, takes in recipe.takes.items() if takes.unset}
+    identity = at(recipe.arguments, recipe.within)
+    others = {*recipe.ignore, *flags, *(identity if isinstance(identity, dict) else ())}
+    given = {name: value for name, value in holder.items() if name not in others}
+    return given | {name: None for flag, name in flags.items() if holder.get(flag)}
 
 
 def resent(recipe: "Restore") -> list[str]:
@@ -52,29 +36,88 @@ def resent(recipe: "Restore") -> list[str]:
     return [name for name, takes in recipe.takes.items() if everything or takes.always]
 
 
-def state_in(recipe: "Restore", arguments: Json, answer: Any) -> Json:
-    """The fields that the call may change, as far as the answer has them, in the form that the write takes."""
-    given = written(recipe, arguments)
-    names = [*given, *resent(recipe)]
-    entity = layers(answer, recipe.entity, names)[-1]
+def entity_in(recipe: "Restore", arguments: Json, answer: Any) -> Any:
+    return layers(answer, recipe.entity, [*written(recipe, arguments), *resent(recipe)])[-1]
+
+
+def raw_fields(recipe: "Restore", arguments: Json, answer: Any, more: Iterable[str] = ()) -> Json:
+    """The fields that the call may change, and `more`, as far as the answer has them and in its own form."""
+    names = [*written(recipe, arguments), *resent(recipe), *more]
+    entity = entity_in(recipe, arguments, answer)
     if recipe.replace and not recipe.takes and isinstance(entity, dict):
         names += [name for name in entity if not is_volatile(name)]
-    state = {}
+    found = {}
     for name in dict.fromkeys(names):
+        takes = recipe.takes.get(name, ANYTHING)
         if name in recipe.fields:
             value = _mapped(answer, entity, recipe.fields[name])
         elif name == recipe.whole:
             value = _whole(recipe, arguments, answer, entity)
+        elif len(recipe.takes) == 1 and "array" in takes.types and isinstance(entity, list):
+            value = entity
         else:
-            value = _named(recipe, entity, name)
-        if value is not MISSING:
-            keys = recipe.takes.get(name, ANYTHING).keys
-            state[name] = _without_stamps(_shaped(value, given.get(name)), keys, given.get(name))
-    return state
+            value = named_field(entity, name, recipe.entity, recipe.takes)
+        if value is not MISSING or (takes.listed and isinstance(entity, dict)):
+            found[name] = None if value is MISSING else value
+    return found
 
 
-def kind_of(value: Any) -> str:
-    return _KINDS.get(type(value), "null")
+def as_written(recipe: "Restore", arguments: Json, raw: Json, refers_by: Mapping[str, str]) -> Json:
+    """The fields in the form that the write takes."""
+    given = written(recipe, arguments)
+    return {
+        name: shaped(value, recipe.takes.get(name, ANYTHING), given.get(name), refers_by.get(name))
+        for name, value in raw.items()
+    }
+
+
+def shaped(value: Any, takes: Takes, example: Any = None, key: str | None = None) -> Any:
+    """A reader often expands what a write names: `"bug"` comes back as `{"id": 3, "name": "bug"}`."""
+    sample = first_of(example)
+    kinds = takes.items if isinstance(value, list) else takes.types
+    wants_object = "object" in kinds or takes.keys or not (kinds or takes.refers_by)
+    if not is_scalar(sample) and (isinstance(sample, dict) or wants_object):
+        return _without_stamps(value, takes.keys, example)
+
+    def reference(thing: Any) -> Any:
+        keys = [key] if key else reference_keys(thing, takes, sample) if isinstance(thing, dict) else []
+        return thing.get(keys[0], thing) if keys and isinstance(thing, dict) else thing
+
+    return [reference(item) for item in value] if isinstance(value, list) else reference(value)
+
+
+def key_that_holds(value: Any, takes: Takes, given: Any) -> str | None:
+    """Where the reader's objects show what the write was given. That settles how the write names such things."""
+    sample = first_of(given)
+    for thing in value if isinstance(value, list) else [value]:
+        if isinstance(thing, dict) and is_scalar(sample):
+            keys = (*reference_keys(thing, takes, sample), *thing)
+            if key := next((key for key in keys if is_scalar(thing[key]) and loose(thing[key]) == loose(sample)), None):
+                return key
+    return None
+
+
+def first_of(value: Any) -> Any:
+    return next(iter(value), None) if isinstance(value, list) else value
+
+
+def named_field(entity: Any, name: str, nouns: Iterable[str], others: Iterable[str] = ()) -> Any:
+    """`issue_type` may be an issue's `type`, `new_name` its `name`, and `label_ids` come from its `labels`."""
+    words = words_of(name)
+    spellings = [name]
+    while len(words) > 1 and (words[0] == "new" or words[0] in nouns):
+        words = words[1:]
+        spellings.append("_".join(words))
+    for spelling in spellings:
+        if (value := field_of(entity, spelling)) is not MISSING:
+            return value
+    if (len(words) > 1 and singular(words[-1]) in IDS) or words[-1:] == ("ids",):
+        value = field_of(entity, "_".join(words[:-1]) + "s" * words[-1].endswith("s"))
+        return value if value is None or isinstance(value, dict | list) else MISSING
+    if is_whole_value(name) and isinstance(entity, dict):
+        alike = [value for key, value in entity.items() if is_whole_value(key) and key not in others]
+        return alike[0] if len(alike) == 1 and isinstance(alike[0], str) else MISSING
+    return MISSING
 
 
 def _mapped(answer: Any, entity: Any, place: str) -> Any:
@@ -82,16 +125,6 @@ def _mapped(answer: Any, entity: Any, place: str) -> Any:
         return MISSING if answer is None else answer
     value = at(parsed(answer), place)
     return at(entity, place) if value is MISSING else value
-
-
-def _named(recipe: "Restore", entity: Any, name: str) -> Any:
-    """`issue_type` may be an issue's `type`, and `assignee_id` the `id` of its `assignee`."""
-    if (value := field_of(entity, name)) is not MISSING:
-        return value
-    head, _, rest = name.partition("_")
-    if rest and head in recipe.entity:
-        return field_of(entity, rest)
-    return member(field_of(entity, head), rest) if rest == "id" else MISSING
 
 
 def _whole(recipe: "Restore", arguments: Json, answer: Any, entity: Any) -> Any:
@@ -113,15 +146,6 @@ def _whole(recipe: "Restore", arguments: Json, answer: Any, entity: Any) -> Any:
     if echoes or field_of(entity, name) is not MISSING:
         raise NotUndoable(f"it is unclear whether {reader} gave `{name}` itself or a report about it")
     return answer
-
-
-def _shaped(value: Any, example: Any) -> Any:
-    if isinstance(value, list) and isinstance(example, list):
-        return [_shaped(item, example[0]) for item in value] if example else value
-    if isinstance(value, dict):
-        keys = _NAMING_KEYS.get(kind_of(example), ())
-        return next((value[key] for key in keys if kind_of(value.get(key)) == kind_of(example)), value)
-    return value
 
 
 def _without_stamps(value: Any, keys: Json, example: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 from toolcrib.introspection.words import is_identifier
 from toolcrib.listing import Json
 from toolcrib.undo.answers import change, find, layers, parsed, same, steady, subject_of, value_of
+from toolcrib.undo.entities import differences
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
 from toolcrib.undo.templates import MISSING, at, fill, references, uses
 
@@ -30,7 +31,13 @@ class Inverse(Recipe[Made]):
     vacates: Json | None = None
     entity: tuple[str, ...] = ()
 
+    def identity(self, arguments: Json, state: Made) -> Json:
+        found: Json = fill(self.read, {"arguments": arguments, "result": state.result})
+        return found
+
     async def capture(self, call: Call) -> Made:
+        if not uses(self.arguments, "result"):
+            call.require_valid(Step(str(self.inverse), fill(self.arguments, {"arguments": call.arguments})))
         if self.reader and not uses(self.read, "result") and await find(call, self.reader, self.read) is not None:
             raise NotUndoable(f"{self.reader} finds it there already, so {self.inverse} would remove what existed")
         if self.vacates is None:
@@ -68,7 +75,7 @@ class Inverse(Recipe[Made]):
             yield Conflict("something else is now where it came from", remedy="Move that away, and undo again.")
         elif state.left is not None and not same(now, state.left):
             reason = f"{self.reader} shows that it has changed since the call"
-            yield Conflict(reason, (Change("value", state.left, now),))
+            yield Conflict(reason, differences(state.left, now))
 
     async def verify(self, call: Call, state: Made, results: Sequence[Json]) -> list[str]:
         faults = []

@@ -1,12 +1,12 @@
 """Undo of a call that adds items to a collection: remove those, and only those, that were not there before."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from toolcrib.listing import Json
 from toolcrib.undo.answers import ask, loss_flag, parsed, shown, value_of
+from toolcrib.undo.entities import canonical
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
 from toolcrib.undo.templates import at, elements, fill, rows, uses
 
@@ -29,8 +29,8 @@ class Items(Recipe[Added]):
     entity: tuple[str, ...] = ()
 
     async def glance(self, call: Call) -> Added:
-        existing = set(map(_key, rows(await self._collection(call), self.found)))
-        wanted = {_key(item): item for item in rows(call.arguments, self.adds)}
+        existing = set(map(canonical, rows(await self._collection(call), self.found)))
+        wanted = {canonical(item): item for item in rows(call.arguments, self.adds)}
         return Added([item for key, item in wanted.items() if key not in existing])
 
     async def capture(self, call: Call) -> Added:
@@ -39,6 +39,8 @@ class Items(Recipe[Added]):
             raise NotUndoable(f"{self.reader} marked its answer `{flag}`")
         if attached := attached_to(self.cascade, answer, state.new):
             raise NotUndoable(f"{self.inverse} would also remove {shown(attached[0])}, which exists already")
+        for step in steps_for(str(self.inverse), self.arguments, call.arguments, state.new):
+            call.require_valid(step)
         return state
 
     async def confirm(self, call: Call, state: Added, result: Json) -> Added:
@@ -52,16 +54,15 @@ class Items(Recipe[Added]):
         present = among(state.new, rows(answer, self.found))
         if not present:
             return Reversal()
-        own = {_key(record) for path in self.adds.values() for record in elements(call.arguments, path.split("[]")[0])}
+        own = {
+            canonical(record) for path in self.adds.values() for record in elements(call.arguments, path.split("[]")[0])
+        }
         conflicts = tuple(
             Conflict(f"{shown(record)} was added or changed since, and would be lost", (Change(name, None, record),))
             for record in attached_to(self.cascade, answer, present)
-            if _key(record) not in own
+            if canonical(record) not in own
         )
-        sources = {"arguments": call.arguments, "items": present}
-        singly = any(uses(value, "item") and not isinstance(value, list) for value in self.arguments.values())
-        scopes = [sources | {"item": item} for item in present] if singly else [sources]
-        steps = tuple(Step(str(self.inverse), fill(self.arguments, scope)) for scope in scopes)
+        steps = tuple(steps_for(str(self.inverse), self.arguments, call.arguments, present))
         return Reversal(steps, conflicts, tuple(Change(name, item, None) for item in present))
 
     async def verify(self, call: Call, state: Added, results: Sequence[Json]) -> list[str]:
@@ -72,34 +73,42 @@ class Items(Recipe[Added]):
         return [Change(collection_name(self.found), None, item) for item in state.new]
 
     async def _collection(self, call: Call) -> Any:
-        answer = parsed(await ask(call, self.reader, self.read, items=rows(call.arguments, self.adds)))
-        for path in self.found.values():
-            if not isinstance(at(answer, collection := path.partition("[]")[0]), list):
-                raise NotUndoable(f"{self.reader} did not return the list `{collection}`")
-        return answer
+        return await collection(call, self.reader, self.read, rows(call.arguments, self.adds), self.found)
+
+
+async def collection(call: Call, reader: str | None, read: Json, items: list[Json], found: Mapping[str, str]) -> Any:
+    answer = parsed(await ask(call, reader, read, items=items))
+    for path in found.values():
+        if not isinstance(at(answer, name := path.partition("[]")[0]), list):
+            raise NotUndoable(f"{reader} did not return the list `{name}`")
+    return answer
+
+
+def steps_for(tool: str, template: Json, arguments: Json, items: list[Any]) -> list[Step]:
+    """One call for all the items, or one for each where the template has room for only one."""
+    sources = {"arguments": arguments, "items": items}
+    singly = any(uses(value, "item") and not isinstance(value, list) for value in template.values())
+    scopes = [sources | {"item": item} for item in items] if singly or not items else [sources]
+    return [Step(tool, fill(template, scope)) for scope in scopes]
 
 
 def among(items: list[Json], others: list[Json]) -> list[Json]:
-    keys = set(map(_key, others))
-    return [item for item in items if _key(item) in keys]
+    keys = set(map(canonical, others))
+    return [item for item in items if canonical(item) in keys]
 
 
 def attached_to(cascade: Sequence[str], answer: Any, items: list[Json]) -> list[Any]:
     """The records that go when these items are removed."""
-    names = {_key(value) for item in items for value in item.values()}
+    names = {canonical(value) for item in items for value in item.values()}
     records = {}
     for path in cascade:
         collection, _, key = path.partition("[].")
         for record in elements(answer, collection):
-            if isinstance(value := at(record, key), str | int) and _key(value) in names:
-                records[_key(record)] = record
+            if isinstance(value := at(record, key), str | int) and canonical(value) in names:
+                records[canonical(record)] = record
     return list(records.values())
 
 
 def collection_name(found: Mapping[str, str]) -> str:
     path = max(found.values(), key=lambda path: path.count("[]"))
     return path.rpartition("[]")[0].rpartition(".")[2] or "items"
-
-
-def _key(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)

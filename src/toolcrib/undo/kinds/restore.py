@@ -4,24 +4,45 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from toolcrib.introspection.fields import is_sensitive, is_volatile
-from toolcrib.introspection.words import folded, quoted
+from toolcrib.introspection.fields import is_counter, is_sensitive, is_stamp, is_version, is_volatile
+from toolcrib.introspection.harm import change_at_stake
+from toolcrib.introspection.words import quoted
 from toolcrib.listing import Json
 from toolcrib.undo.answers import (
     Unreadable,
     ask,
     change,
     contrasted,
+    find,
     layers,
     loss_flag,
     loss_in,
+    parsed,
     same,
     shown,
     subject_of,
+    value_of,
 )
-from toolcrib.undo.kinds.fields import ANYTHING, Takes, kind_of, resent, state_in, written
+from toolcrib.undo.entities import (
+    ANYTHING,
+    Takes,
+    canonical,
+    essence,
+    id_of,
+    is_empty,
+    kind_of,
+    looks_like_id,
+    loose,
+    reference_keys,
+    scalars,
+)
+from toolcrib.undo.kinds.fields import as_written, entity_in, first_of, key_that_holds, raw_fields, resent, written
+from toolcrib.undo.kinds.renames import new_keys, renamed_by
+from toolcrib.undo.lists import Lister
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
-from toolcrib.undo.templates import MISSING, at, fill, merged, nested, references
+from toolcrib.undo.templates import MISSING, at, constant, fill, merged, nested, put
+
+_BLANKS = {"array": [], "string": "", "number": 0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +50,18 @@ class Values(State):
     before: Json
     left: Json | None = MISSING
     """As read back: None if the thing was gone, and missing if it was just what the call gave, or was not read."""
+    answer: Any = None
+    """The reader's whole answer, kept only until the call's effects on the rest of it are known."""
+    refers_by: dict[str, str] = field(default_factory=dict)
+    """For each field that names another entity, the key of it that the write was seen to take."""
+    moved: Json = field(default_factory=dict)
+    """The arguments that find it since the call renamed it."""
+    besides: Json = field(default_factory=dict)
+    """What else the call changed, which the write does not take: each field's value before and after."""
+    unseen: tuple[str, ...] = ()
+    """Fields whose change the reader did not show."""
+    unsure: str | None = None
+    """Why putting it back may fail, as a sentence."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,17 +77,30 @@ class Restore(Recipe[Values]):
     ignore: tuple[str, ...] = ()
     replace: bool = False
     verbatim: bool = False
+    empty: Json = field(default_factory=dict)
     entity: tuple[str, ...] = ()
     """The keys under which the reader may wrap the entity."""
     takes: Mapping[str, Takes] = field(default_factory=dict)
     whole: str | None = None
     """The field that is all there is to the entity, as a file's content is."""
+    pages: Lister | None = None
+    """The reader again, where it gives a list a page at a time."""
+    final: str | None = None
+    """Why writing the values back would not take the call back. The recipe then only shows them."""
+
+    @property
+    def can_undo(self) -> bool:
+        return self.final is None
+
+    def identity(self, arguments: Json, state: Values) -> Json:
+        found: Json = fill(self.read, {"arguments": _moved(arguments, state)})
+        return found
 
     async def glance(self, call: Call) -> Values:
         answer = await ask(call, self.reader, self.read)
-        entity = None if self.whole else layers(answer, self.entity)[-1]
+        entity = None if self.whole else entity_in(self, call.arguments, answer)
         subject = subject_of(entity, fill(self.read, {"arguments": call.arguments}))
-        return Values(state_in(self, call.arguments, answer), subject=subject)
+        return Values(self._values(call.arguments, answer, Values({})), subject=subject)
 
     async def capture(self, call: Call) -> Values:
         self._check_arguments(call.arguments)
@@ -74,49 +120,115 @@ class Restore(Recipe[Values]):
         for name, value in state.before.items():
             if fault := loss_in(value, verbatim=self.verbatim) or self._misfit(name, value, given.get(name, MISSING)):
                 raise NotUndoable(f"`{name}` as {self.reader} returned it {fault}")
-        return state
+        lengths = [len(value) for value in state.before.values() if isinstance(value, list)]
+        if self.pages and lengths and len(await self.pages.whole(call)) > max(lengths):
+            raise NotUndoable(f"{self.reader} shows only one page of the list")
+        call.require_valid(self._step(call.arguments, state, state.before, list(state.before)))
+        unsure = await self._rename_doubt(call, state) or next(self._guesses(call.arguments, answer, state), None)
+        is_record = not self.whole and not self.fields and isinstance(parsed(answer), dict | list)
+        return replace(state, answer=parsed(answer) if is_record else None, unsure=unsure)
 
     def harm(self, arguments: Json, state: Values) -> str | None:
-        if self.inferred and (sensitive := [name for name in written(self, arguments) if is_sensitive(name)]):
-            return f"{quoted(sensitive)} may change a permission, a credential or money."
-        return None
+        for name, value in written(self, arguments).items() if self.inferred else ():
+            if found := change_at_stake(name, state.before.get(name), value):
+                return "It changes `{}`: changes to {} always wait.".format(*found)
+            if (stake := self.takes.get(name, ANYTHING).stake) and not same(value, state.before.get(name)):
+                return f"It changes `{name}`: changes to {stake} always wait."
+        return state.unsure
 
     async def confirm(self, call: Call, state: Values, result: Json) -> Values:
-        now, given = await self._now(call), written(self, call.arguments)
+        state = replace(state, moved=await self._followed(call, state, result))
+        answer, given = await self._answer(call, state), written(self, call.arguments)
+        if answer is MISSING:
+            return replace(state, left=None, answer=None)
+        if state.answer is not None:
+            state = self._with_all_effects(call.arguments, state, answer)
+        now = self._values(call.arguments, answer, state)
+        state = replace(state, answer=None, unseen=_unseen(given, state.before, now))
         # Where the call left just what it was given, a second copy would only double the record.
-        return state if given and now is not None and same(now, state.before | given) else replace(state, left=now)
+        return state if given and same(now, state.before | given) else replace(state, left=now)
+
+    def _with_all_effects(self, arguments: Json, state: Values, answer: Any) -> Values:
+        """A write may change more than it names: it may reset the fields that it is not given, or derive some."""
+        given, raw = written(self, arguments), raw_fields(self, arguments, answer)
+        keys = {name: key_that_holds(raw.get(name), self.takes.get(name, ANYTHING), given[name]) for name in given}
+        state = replace(state, refers_by={name: key for name, key in keys.items() if key})
+        old, new = (
+            as_written(self, arguments, raw_fields(self, arguments, each, self.takes), state.refers_by)
+            for each in (state.answer, answer)
+        )
+        before = {
+            name: value
+            for name, value in old.items()
+            if name in state.before
+            or not (is_stamp(name) or same(value, new.get(name)) or self._misfit(name, value, MISSING))
+        }
+        was, now = (essence(entity_in(self, arguments, each)) for each in (state.answer, answer))
+        besides = {
+            name: [value, now.get(name)]
+            for name, value in (was.items() if isinstance(was, dict) and isinstance(now, dict) else ())
+            if name not in before and not is_counter(name) and not same(value, now.get(name))
+        }
+        return replace(state, before=before, besides=besides)
 
     async def reversal(self, call: Call, state: Values) -> Reversal:
-        before, conflicts = state.before, []
+        state, conflicts, now = await self._located(call, state), [], None
         try:
-            now = await self._now(call)
+            if (answer := await self._answer(call, state)) is not MISSING:
+                now = self._values(call.arguments, answer, state)
         except NotUndoable as error:
-            now, conflicts = None, [Conflict(error.message)]
-        names = self._differing(call, state, now)
+            conflicts.append(Conflict(error.message))
+        names = [*dict.fromkeys([*self._differing(call, state, now), *state.unseen])]
         if not names:
             return Reversal(conflicts=tuple(conflicts))
         conflicts = conflicts or list(self._conflicts(call, state, now, names))
-        present = before if now is None else now
-        values = {name: present[name] for name in (present if self.replace else resent(self)) if name in present}
-        values = {name: value for name, value in values.items() if name not in names}
-        for name, value in values.items():
-            if fault := loss_in(value, verbatim=self.verbatim):
+        present = state.before if now is None else now
+        for name, value in present.items():
+            if name not in names and (fault := loss_in(value, verbatim=self.verbatim)):
                 conflicts.append(Conflict(f"`{name}` would have to be sent again, and it now {fault}"))
-        values |= {name: before[name] for name in names if name in before}
-        values = {name: value for name, value in values.items() if value is not None or self._takes_null(name)}
-        identity = fill(self.arguments, {"arguments": call.arguments})
-        step = Step(str(self.inverse), merged(identity, nested(self.within, values)))
-        changes = tuple(Change(name, (now or {}).get(name), before.get(name)) for name in names)
+        step = self._step(_moved(call.arguments, state), state, present, names)
+        changes = tuple(Change(name, (now or {}).get(name), state.before.get(name)) for name in names)
         return Reversal((step,), tuple(conflicts), changes)
 
+    def _step(self, arguments: Json, state: Values, present: Json, names: Sequence[str]) -> Step:
+        """Like the call itself, which the server accepted: its other fields go again, as they are now."""
+        given = written(self, arguments)
+        values = {
+            name: value + 1 if _counts_up(name, state.before.get(name), given.get(name)) else value
+            for name, value in present.items()
+            if name not in names
+            and (self._takes_null(name) if value is None else self.takes.get(name, ANYTHING).fits(value))
+        }
+        for name in (name for name in names if name in state.before):
+            values |= self._emptied(name, given.get(name)) if state.before[name] is None else {name: state.before[name]}
+        identity = fill(self.arguments, {"arguments": arguments})
+        again = None
+        if self.inverse != self.tool:
+            read = constant(fill(self.read, {"arguments": arguments}))
+            again = replace(self, tool=str(self.inverse), read=read, arguments=constant(identity))
+        return Step(str(self.inverse), merged(identity, nested(self.within, values)), again)
+
     async def verify(self, call: Call, state: Values, results: Sequence[Json]) -> list[str]:
-        now = await self._now(call)
-        if now is None:
+        if state.moved and not await self._is_gone(call, state):
+            return [f"{self.reader} still finds it under its new name"]
+        state = replace(state, moved={})
+        if (answer := await self._answer(call, state)) is MISSING:
             return [f"{self.reader} does not find it"]
-        return [
-            "`{}` is {}, and was {}".format(name, *contrasted(now.get(name, MISSING), state.before.get(name, MISSING)))
+        now, rest = self._values(call.arguments, answer, state), essence(entity_in(self, call.arguments, answer))
+        pairs = {
+            name: (now.get(name, MISSING), state.before.get(name, MISSING))
             for name in self._differing(call, state, now)
-        ]
+        }
+        for name, (was, left) in state.besides.items() if isinstance(rest, dict) else ():
+            # What differs each time it is written is a stamp by another name, unless it is a credential.
+            if same(rest.get(name), left) or (is_sensitive(name) and not same(rest.get(name), was)):
+                pairs[name] = rest.get(name), was
+        faults = ["`{}` is {}, and was {}".format(name, *contrasted(*pair)) for name, pair in pairs.items()]
+        if state.unseen and not faults:
+            faults.append(
+                f"{self.reader} did not show the change to {quoted(state.unseen)}, so it cannot show its undo"
+            )
+        return faults
 
     def changes(self, arguments: Json, state: Values) -> list[Change]:
         before, given = state.before, written(self, arguments)
@@ -134,14 +246,52 @@ class Restore(Recipe[Values]):
             if not same(before.get(name), after.get(name))
         ]
 
-    async def _now(self, call: Call) -> Json | None:
-        """The present state, or None if the entity is gone."""
+    def _values(self, arguments: Json, answer: Any, state: Values) -> Json:
+        return as_written(self, arguments, raw_fields(self, arguments, answer, state.before), state.refers_by)
+
+    async def _answer(self, call: Call, state: Values) -> Any:
+        """Missing if the entity is gone."""
         try:
-            return state_in(self, call.arguments, await ask(call, self.reader, self.read))
+            return await ask(replace(call, arguments=_moved(call.arguments, state)), self.reader, self.read)
         except Unreadable as error:
             if error.absent:
-                return None
+                return MISSING
             raise
+
+    async def _is_gone(self, call: Call, state: Values) -> bool:
+        """Whether its new name finds nothing, or only leads on to the old one."""
+        answer = await self._answer(call, state)
+        return answer is MISSING or not self._differing(call, state, self._values(call.arguments, answer, state))
+
+    async def _located(self, call: Call, state: Values) -> Values:
+        """Where it is now: a rename may have been undone already, or never have been confirmed."""
+        if state.moved and await self._answer(call, state) is MISSING:
+            return replace(state, moved={})
+        return state if state.answer is None else replace(state, moved=await self._followed(call, state, {}))
+
+    async def _rename_doubt(self, call: Call, state: Values) -> str | None:
+        given = written(self, call.arguments)
+        if not (rename := renamed_by(self.read, call.arguments, state.before, given)):
+            return None
+        argument, name = rename
+        there = await find(replace(call, arguments=put(call.arguments, argument, given[name])), self.reader, self.read)
+        if there is not None and not same(self._values(call.arguments, there, state).get(name), state.before[name]):
+            raise NotUndoable(f"something else is already called {shown(given[name])}, and may be overwritten")
+        return f"It changes `{name}`, by which it is found. Whatever uses the old one may lose it, and so may an undo."
+
+    async def _followed(self, call: Call, state: Values, result: Json) -> Json:
+        given = written(self, call.arguments)
+        if not (rename := renamed_by(self.read, call.arguments, state.before, given)):
+            return {}
+        argument, name = rename
+        earlier, reported = (entity_in(self, call.arguments, each) for each in (state.answer, value_of(result)))
+        for key in new_keys(at(call.arguments, argument), given[name], earlier, reported):
+            answer = await self._answer(call, replace(state, moved={argument: key}))
+            if answer is not MISSING and loose(self._values(call.arguments, answer, state).get(name)) == loose(
+                given[name]
+            ):
+                return {argument: key}
+        return {}
 
     def _differing(self, call: Call, state: Values, now: Json | None) -> list[str]:
         """The fields that the call changed and that are not as they were."""
@@ -149,9 +299,12 @@ class Restore(Recipe[Values]):
         left = self._left(call, state) or {}
         names = []
         for name in before | left:
-            was = before.get(name, MISSING)
-            by_server = same(given[name], was) if name in given else is_volatile(name)
-            if not (by_server or same(left.get(name, MISSING), was) or same((now or {}).get(name, MISSING), was)):
+            was, became, value = (each.get(name, MISSING) for each in (before, left, now or {}))
+            by_server = (
+                (same(given[name], was) or _counts_up(name, was, given[name])) if name in given else is_volatile(name)
+            )
+            is_back = same(value, was) or (_reordered(value, was) and not _reordered(became, was))
+            if not (by_server or same(became, was) or is_back):
                 names.append(name)
         return names
 
@@ -170,20 +323,25 @@ class Restore(Recipe[Values]):
                 yield Conflict(f"it has been {'removed' if now is None else 'made again'} since the call", changes)
             return
         for name in names:
-            value = now.get(name, MISSING)
+            value, became = now.get(name, MISSING), left.get(name, MISSING)
             bare = name == self.whole or self.fields.get(name) == "."
-            changes = (change(name, left.get(name), value),)
+            changes = (change(name, became, value),)
+            if name in state.unseen and (same(value, given[name]) or same(value, became)):
+                continue
             if name not in left and state.left is MISSING:
                 reason = f"what the call left in `{name}` was not recorded, so a later change cannot be ruled out"
                 yield Conflict(reason, changes)
-            elif not same(value, left.get(name, MISSING)):
-                earlier, later = contrasted(left.get(name, MISSING), value)
-                yield Conflict(f"`{name}` has changed since the call, from {earlier} to {later}", changes)
+            elif not same(value, became) and not _reordered(value, became):
+                yield Conflict(
+                    "`{}` has changed since the call, from {} to {}".format(name, *contrasted(became, value)), changes
+                )
             elif bare and isinstance(given.get(name), str) and str(value).strip() != given[name].strip():
                 reason = f"{self.reader} shows `{name}` differently from how it was written, so its copy is in doubt"
                 yield Conflict(reason, (change(name, given[name], value),))
 
     def _check_arguments(self, arguments: Json) -> None:
+        if self.final:
+            raise NotUndoable(self.final)
         if self.inverse != self.tool or not self.within:
             return
         if not isinstance(at(arguments, self.within), dict):
@@ -194,23 +352,92 @@ class Restore(Recipe[Values]):
 
     def _misfit(self, name: str, value: Any, given: Any) -> str | None:
         """Why the write could not be given this earlier value."""
-        takes = self.takes.get(name, ANYTHING)
+        takes, sample = self.takes.get(name, ANYTHING), first_of(given)
         if same(value, given):
             return None
-        identity = {
-            folded(each) for key, form in self.read.items() for _, path in references(form) for each in (key, path)
-        }
-        if given is not MISSING and folded(name) in identity:
-            return "identifies the entity, and the call changes it"
         if value is None:
-            can_clear = given is MISSING or self.replace or self._takes_null(name)
-            return None if can_clear else f"is empty, and {self.inverse} cannot empty it again"
-        kinds = takes.types or (() if given is MISSING or given is None else (kind_of(given),))
-        if (kinds and kind_of(value) not in kinds) or (takes.choices and value not in takes.choices):
+            can_empty = given is MISSING or self.replace or self._emptied(name, given)
+            return None if can_empty else f"is empty, and {self.inverse} cannot empty it again"
+        if not (takes.types or given is MISSING or given is None):
+            takes = replace(takes, types=(kind_of(given),))
+        is_expanded = isinstance(first_of(value), dict) and kind_of(sample) in ("string", "number")
+        if is_expanded or not takes.fits(value):
             return f"is {shown(value)}, which {self.inverse} does not take"
         if isinstance(value, dict) and isinstance(given, dict) and not self.replace and given.keys() - value.keys():
             return f"lacks {quoted(sorted(given.keys() - value.keys()))}, which the call sets"
+        if not (isinstance(value, list) and isinstance(given, list)):
+            return None
+        if strangers := {id_of(item) for item in given} - {id_of(item) for item in value} - {None}:
+            return f"lacks the item {shown(min(strangers, key=str))}, which the call sets"
         return None
+
+    def _emptied(self, name: str, given: Any) -> Json:
+        """The fields to send so that one is empty again. The last resort is a guess: `[]`, `""` or 0."""
+        takes = self.takes.get(name, ANYTHING)
+        if name in self.empty:
+            return {name: self.empty[name]}
+        if takes.unset:
+            return {takes.unset: True}
+        if self._takes_null(name):
+            return {name: None}
+        blanks = [blank for kind, blank in _BLANKS.items() if kind in takes.types and takes.fits(blank)]
+        return {name: blanks[0]} if blanks and not self.replace else {}
+
+    def _guesses(self, arguments: Json, answer: Any, state: Values) -> Iterator[str]:
+        """Where putting it back rests on a guess about the server."""
+        raw = raw_fields(self, arguments, answer)
+        for name, given in written(self, arguments).items():
+            takes, value, thing = self.takes.get(name, ANYTHING), state.before[name], first_of(raw[name])
+            if same(value, given) or name in self.empty:
+                continue
+            blank = self._emptied(name, given).get(name) if value is None else MISSING
+            if (blank in ("", 0)) or (value == "" and self.inferred and not takes.blank_is_a_value):
+                yield f"`{name}` is empty now, and {self.inverse} may not be able to empty it again."
+            elif isinstance(thing, dict) and not isinstance(first_of(value), dict):
+                if not first_of(given) and not takes.refers_by and len(reference_keys(thing, takes)) > 1:
+                    yield f"It is unclear how {self.inverse} names what `{name}` holds, so an undo may fail."
+            elif "id" in takes.refers_by and looks_like_id(first_of(given)) and _is_a_name(thing) and self.inferred:
+                yield f"`{name}` takes an id, and {self.reader} shows {shown(thing)}, so an undo may fail."
 
     def _takes_null(self, name: str) -> bool:
         return "null" in (self.takes.get(name, ANYTHING).types or ("null",))
+
+
+def _is_a_name(value: Any) -> bool:
+    return isinstance(value, str) and value != "" and not looks_like_id(value)
+
+
+def _moved(arguments: Json, state: Values) -> Json:
+    for path, key in state.moved.items():
+        arguments = put(arguments, path, key)
+    return arguments
+
+
+def _unseen(given: Json, before: Json, now: Json) -> tuple[str, ...]:
+    """What the call should have changed and the reader shows unchanged. Beside a change that shows, a server may
+    simply have ignored a field, unless the reader never has a value for it."""
+    meant = [
+        name
+        for name, value in given.items()
+        if not (is_empty(value) and is_empty(before.get(name))) and _roughly(value) != _roughly(before.get(name))
+    ]
+    still = [name for name in meant if same(now.get(name), before.get(name))]
+    return tuple(still if same(now, before) else (name for name in still if is_empty(now.get(name))))
+
+
+def _roughly(value: Any) -> list[str]:
+    """Equal for two values that a server may store alike, such as `#FF0000` and `ff0000`."""
+    return sorted({loose(part) for part in scalars(value)}) if isinstance(value, str | list) else [canonical(value)]
+
+
+def _reordered(one: Any, other: Any) -> bool:
+    return (
+        isinstance(one, list)
+        and isinstance(other, list)
+        and sorted(map(canonical, one)) == sorted(map(canonical, other))
+    )
+
+
+def _counts_up(name: str, before: Any, given: Any) -> bool:
+    """Whether the write must be given the next version number."""
+    return is_version(name) and isinstance(before, int) and given == before + 1

@@ -22,13 +22,17 @@ class MatchedRows(State):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Rows(Recipe[MatchedRows]):
-    kind, state_type, can_undo = "rows", MatchedRows, False
+    kind, state_type = "rows", MatchedRows
 
     table: str
     count: Json
     sample: Json
     """The reader's arguments for each."""
     assignments: str | None = None
+
+    @property
+    def can_undo(self) -> bool:
+        return False
 
     async def glance(self, call: Call) -> MatchedRows:
         number = re.search(r"matching\W+(\d+)", str(await self._ask(call, self.count)), re.IGNORECASE)

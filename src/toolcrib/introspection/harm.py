@@ -1,0 +1,122 @@
+"""Which writes have lasting effects even if they are put back: on credentials, access, where data goes or what runs."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+from toolcrib.introspection import lexicon
+from toolcrib.introspection.fields import is_sensitive
+from toolcrib.introspection.words import folded, singular, vocabulary, words_of
+
+_CREDENTIALS = "money, messages, access or credentials"
+_ACCESS = "who has access"
+_DATA = "where data is sent"
+_CODE = "what code runs"
+
+_THINGS: Mapping[str, frozenset[str]] = {
+    _CREDENTIALS: lexicon.SENSITIVE,
+    _ACCESS: vocabulary("""
+        ban blocklist allowlist whitelist blacklist invite invitation share idp identity saml ldap oidc scim login sign
+        captcha threat federated realm claim rbac entitlement
+    """),
+    _DATA: vocabulary("""
+        hook callback redirect forward forwarding mirror replication sink destination dns domain proxy integration
+        connection connector datasource stream smtp sms push notifier receiver
+    """),
+    _CODE: vocabulary("""
+        script workflow pipeline job cron crontab trigger automation function lambda runner action deployment deploy
+        plugin extension macro container agent env
+    """),
+}
+_BARS = vocabulary("block unblock ban unban suspend")
+_FIELDS: Mapping[str, frozenset[str]] = {
+    _ACCESS: vocabulary("""
+        owner member collaborator viewer reader writer editor maintainer guest audience shared sharing privacy access
+        protected restricted locked blocked banned suspended allow allowed can whitelist allowlist blacklist blocklist
+        published publish draft auth authorization authentication oauth login cors cidr ip verified trusted
+    """),
+    _DATA: vocabulary("""
+        url uri endpoint host hostname webhook hook callback redirect forward forwarding email mail recipient cc bcc
+        phone destination sink remote upstream proxy dsn notify notification subscriber delivery
+    """),
+    _CODE: vocabulary("""
+        script command cmd entrypoint exec executable handler hook env environment argv args sql javascript js html
+        expression cron crontab rrule trigger pipeline workflow plugin dockerfile runtime enabled disabled active paused
+    """),
+}
+_WHOLE_FIELDS = {
+    "to": _DATA,
+    "code": _CODE,
+    "sourcecode": _CODE,
+    "schedule": _CODE,
+    "users": _ACCESS,
+    "groups": _ACCESS,
+}
+_SHOWN_LINKS = vocabulary("avatar icon logo image photo picture thumbnail cover website homepage home blog profile")
+_PROSE = vocabulary("body content text description note comment title name summary message link source reference bio")
+_NOTES: Mapping[str, re.Pattern[str]] = {
+    _CREDENTIALS: re.compile(r"\b(password|secret|api key|access token|credentials?)\b"),
+    _ACCESS: re.compile(r"\bwho (can|may)\b|\b(grants?|have|has|given) access\b|\bpublicly\b|\bpermissions?\b"),
+    _DATA: re.compile(r"\b(are|is|be|gets?) (sent|posted|delivered|forwarded|pushed)\b|\b(webhook|callback)s?\b"),
+    _CODE: re.compile(r"\b(script|shell|command line)\b|\b(is|are|be) (run|executed|evaluated)\b|\bto (run|execute)\b"),
+}
+_ADDRESS = re.compile(r"\s*[a-z][a-z0-9+.-]{1,15}://\S+\s*", re.I)
+_OPENING = vocabulary("public published everyone anyone sent paid refunded live")
+_MOST_FIELDS = 10_000
+
+
+def thing_at_stake(words: Iterable[str]) -> tuple[str, str] | None:
+    """From the words of a tool's name and route: the one that matters, and what it stands for."""
+    stems = [singular(word.rstrip("0123456789")) for word in words]
+    return next(((word, stake) for word in stems for stake, things in _THINGS.items() if word in things), None)
+
+
+def bars_someone(words: Collection[str]) -> str | None:
+    """The word by which a name blocks a person. A block may also be a part of a page."""
+    bar = next((word for word in words if word in _BARS), None)
+    return None if {"user", "member", "account", "contact"}.isdisjoint(map(singular, words)) else bar
+
+
+def field_at_stake(name: str, description: str = "") -> str | None:
+    if is_sensitive(name):
+        return _CREDENTIALS
+    words = {singular(word) for word in words_of(name)}
+    if words & _SHOWN_LINKS:
+        return None
+    named = _WHOLE_FIELDS.get(folded(name)) or next((stake for stake, some in _FIELDS.items() if words & some), None)
+    return named or next((stake for stake, note in _NOTES.items() if note.search(description[:400])), None)
+
+
+def change_at_stake(name: str, before: Any, after: Any) -> tuple[str, str] | None:
+    """The part of a changed field that matters, by its name or its new value, and what it stands for."""
+    for path, key, value in _changed_parts(name, before, after):
+        if stake := field_at_stake(key) or (isinstance(value, str) and _value_at_stake(key, value)):
+            return path, stake
+    return None
+
+
+def _value_at_stake(key: str, value: str) -> str | None:
+    words = {singular(word) for word in words_of(key)}
+    if value.startswith("#!/") or "<script" in value.lower():
+        return _CODE
+    if words & (_PROSE | _SHOWN_LINKS):
+        return None
+    if _ADDRESS.fullmatch(value):
+        return _DATA
+    return _ACCESS if value.lower() in _OPENING and not words & {"tag", "label", "topic"} else None
+
+
+def _changed_parts(name: str, before: Any, after: Any) -> Iterator[tuple[str, str, Any]]:
+    pending = [(name, name, before, after)]
+    for path, key, old, new in pending:
+        if old == new:
+            continue
+        yield path, key, new
+        if len(pending) > _MOST_FIELDS:
+            continue
+        if isinstance(new, dict):
+            earlier = old if isinstance(old, dict) else {}
+            pending += [(f"{path}.{child}", child, earlier.get(child), value) for child, value in new.items()]
+        elif isinstance(new, list):
+            olds = old if isinstance(old, list) else []
+            pending += [(path, key, olds[at] if at < len(olds) else None, item) for at, item in enumerate(new)]

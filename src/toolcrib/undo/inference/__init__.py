@@ -1,0 +1,1 @@
+"""Working out recipes from the definitions of a connector's tools."""

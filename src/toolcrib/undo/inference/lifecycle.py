@@ -1,0 +1,204 @@
+"""Pairing a create with the delete that takes it back, and a delete with its create."""
+
+import re
+from collections.abc import Iterator
+
+from toolcrib.introspection.schemas import Shape
+from toolcrib.introspection.words import folded, singular, vocabulary, words_of
+from toolcrib.listing import Json, ToolSpec
+from toolcrib.undo.entities import Takes
+from toolcrib.undo.inference.calls import (
+    entity_keys,
+    fields_of,
+    holder_of,
+    is_callable,
+    lister_of,
+    options_of,
+    read_arguments,
+    takes_of,
+)
+from toolcrib.undo.inference.neighbours import ANY, Neighbours, Route, route_of
+from toolcrib.undo.kinds.create import Create
+from toolcrib.undo.kinds.recreate import Recreate
+from toolcrib.undo.lists import Lister
+from toolcrib.undo.templates import put, references
+
+_MAKES = vocabulary("create add insert register make")
+_DELETES = vocabulary("delete del remove rm destroy drop")
+_MOST_CHILDREN = 32
+_REUSES = re.compile(
+    r"\b(already )?exists?\b|\bexisting\b|\bupsert|\bidempotent|\bor (updates?|replaces?|gets?|returns?)\b"
+)
+_REFUSES = re.compile(r"\b(error|fails?|conflict|409|unique|must not|cannot)\b")
+
+
+def create_recipe(spec: ToolSpec, near: Neighbours) -> Create | None:
+    if not _makes(spec, near):
+        return None
+    for remover, getter in _removers(spec, near):
+        if recipe := paired_create(spec, remover, getter, near):
+            return recipe
+    return None
+
+
+def paired_create(spec: ToolSpec, remover: ToolSpec, getter: ToolSpec | None, near: Neighbours) -> Create | None:
+    arguments, keys = _naming(spec, remover)
+    read, wanted = _naming(spec, getter) if getter else (None, {})
+    if read is not None and len(wanted) == 1 and not wanted.keys() <= keys.keys() and len(keys) == 1:
+        # `get_ticket(id)` and `delete_ticket(ticket_id)`.
+        read, wanted = read | dict.fromkeys(wanted, f"$key.{next(iter(keys))}"), keys
+    siblings = _siblings(spec, near)
+    reader = getter.name if getter else siblings and siblings.tool
+    if not reader or not wanted.keys() <= keys.keys() or len(wanted) > 2 or not (getter or keys):
+        return None
+    # With no key, the call's own arguments must single the thing out, or the delete would take more.
+    if not keys and not spec.http_path and not any(source == "arguments" for source, _ in references(read)):
+        return None
+    about = spec.description[:1000].lower()
+    return Create(
+        tool=spec.name,
+        reader=reader,
+        inverse=remover.name,
+        inferred=True,
+        arguments=arguments,
+        read=read,
+        keys=keys,
+        within=holder_of(spec, [name for name in Shape(spec.input_schema).properties if name not in arguments]),
+        entity=tuple(sorted({*entity_keys(spec), *entity_keys(remover), *_route_nouns(remover)})),
+        siblings=siblings,
+        children=_children(getter, read or {}, near) if getter else (),
+        may_reuse=bool(_REUSES.search(about)) and not _REFUSES.search(about),
+    )
+
+
+def recreate_recipe(spec: ToolSpec, getter: ToolSpec, near: Neighbours) -> Recreate | None:
+    read = read_arguments(spec, getter, guess=True)
+    for maker in _makers(spec, near):
+        schema, ignore = Shape(maker.input_schema), options_of(maker)
+        identity = {
+            name: form for name, form in read_arguments(spec, maker).items() if name in schema.required or name in read
+        }
+        if "$arguments.body.branch" in read.values():
+            identity = put(identity, "body.branch", "$arguments.body.branch")
+        others = [name for name in schema.properties if name == "body" or (name not in identity and name not in ignore)]
+        within = holder_of(maker, others)
+        if within and not is_callable(maker, [*identity, within.partition(".")[0]]):
+            continue
+        skip = [*ignore, *(identity.get("body", ()) if within else identity), "new_branch"]
+        if takes := fields_of(maker, within, skip, getter, resets=True):
+            return Recreate(
+                tool=spec.name,
+                reader=getter.name,
+                inverse=maker.name,
+                inferred=True,
+                read=read,
+                arguments=identity,
+                within=within,
+                takes=takes,
+                ignore=(*options_of(spec), "sha"),
+                entity=tuple(sorted({*entity_keys(spec), *_route_nouns(spec)})),
+                children=_children(getter, read, near),
+            )
+    return None
+
+
+def _makes(spec: ToolSpec, near: Neighbours) -> bool:
+    name = near.name(spec)
+    if "or" in name.words or "and" in name.words:
+        return False
+    is_plain = name.verb in ("post", "upload", "") and route_of(spec)[-1:] != (ANY,)
+    return name.verb in _MAKES or (spec.http_method == "POST" and is_plain)
+
+
+def _removers(spec: ToolSpec, near: Neighbours) -> Iterator[tuple[ToolSpec, ToolSpec | None]]:
+    """Each with its getter, surest first."""
+    if not spec.http_path:
+        getters = near.getters(near.nouns(spec))
+        if len(removers := near.named(near.nouns(spec), _DELETES)) == 1:
+            yield removers[0], getters[0] if len(getters) == 1 else None
+        return
+    own = route_of(spec)
+    collection = own[:-1] if own[-1:] in (("new",), ("create",)) else own
+    routes = [own] if own[-1:] == (ANY,) else [(*collection, ANY)]
+    # Only a tool that calls itself a create is paired with a delete on another route.
+    if near.name(spec).verb in _MAKES:
+        nouns = {*_route_nouns(spec), *near.nouns(spec)}
+        alike = [each for each in near.giving_the_same(spec) if _route_nouns(each) & nouns]
+        others = [*near.named(near.nouns(spec), _DELETES), *(alike if len(alike) == 1 else ())]
+        routes += [route for each in others if (route := route_of(each))[-1:] == (ANY,) and own[: len(route)] != route]
+    pairs = [(near.at(route, "DELETE"), near.at(route, "GET")) for route in routes]
+    for remover, getter in sorted(pairs, key=lambda pair: pair[1] is None):
+        if remover:
+            yield remover, getter
+
+
+def _makers(spec: ToolSpec, near: Neighbours) -> Iterator[ToolSpec]:
+    route = route_of(spec)
+    if spec.http_path and route[-1:] != (ANY,):
+        return
+    found = [
+        near.at(route, "POST"),
+        near.at(route, "PUT"),
+        near.at(route[:-1], "POST"),
+        *near.named(near.nouns(spec), _MAKES),
+    ]
+    for maker in filter(None, found):
+        puts = maker.http_method == "PUT" and (
+            near.name(maker).verb in ("put", "set", "upsert", "save", "") or "creat" in maker.description.lower()
+        )
+        if puts or _makes(maker, near):
+            yield maker
+
+
+def _naming(spec: ToolSpec, other: ToolSpec) -> tuple[Json, dict[str, Takes]]:
+    """The arguments with which another tool reaches what `spec` made, and those of them that must be found out."""
+    schema, template, keys = Shape(other.input_schema), read_arguments(spec, other), {}
+    if not spec.http_path and "id" in schema.required:
+        template.pop("id", None)  # In `add_comment(id)` it may be the parent's.
+    own_body, body = (Shape(each.input_schema).child("body") for each in (spec, other))
+    needed = {
+        name: schema.child(name)
+        for name in schema.required
+        if name not in template and not (other.http_method and name == "body")
+    }
+    if not needed and not template and not other.http_path:
+        needed = {name: shape for name, shape in schema.children().items() if words_of(name)[-1:] == ("id",)}
+    for name, shape in needed.items():
+        template[name], keys[name] = f"$key.{name}", takes_of(name, shape)
+    for name, shape in body.children().items() if other.http_method else ():
+        if name in own_body.properties and name in ("branch", "message"):
+            template = put(template, f"body.{name}", f"$arguments.body.{name}")
+        elif name in body.required:
+            template, keys[name] = put(template, f"body.{name}", f"$key.{name}"), takes_of(name, shape)
+    return template, keys
+
+
+def _siblings(spec: ToolSpec, near: Neighbours) -> Lister | None:
+    tools = [near.at(route_of(spec), "GET")] if spec.http_path else near.listers(near.nouns(spec))
+    for tool in filter(None, tools if route_of(spec)[-1:] != (ANY,) else ()):
+        read = {
+            name: form for name, form in read_arguments(spec, tool).items() if name in Shape(tool.input_schema).required
+        }
+        if is_callable(tool, read):
+            return lister_of(tool, read, near.nouns(spec)[-1:])
+    return None
+
+
+def _children(getter: ToolSpec, read: Json, near: Neighbours) -> tuple[Lister, ...]:
+    """The collections inside an entity, which go when it does."""
+    found = []
+    for route in near.under(route_of(getter)) if getter.http_path else ():
+        if (tool := near.at(route, "GET")) and route[-1] != ANY and _can_be_added_to(route, near):
+            names = {name: str(form).removeprefix("$arguments.") for name, form in read_arguments(getter, tool).items()}
+            inner = {name: read[source] for name, source in names.items() if source in read}
+            if is_callable(tool, inner):
+                found.append(lister_of(tool, inner, [singular(folded(route[-1]))]))
+    return tuple(found[:_MOST_CHILDREN])
+
+
+def _can_be_added_to(route: Route, near: Neighbours) -> bool:
+    return bool(near.at(route, "POST") or near.at((*route, ANY), "PUT", "POST"))
+
+
+def _route_nouns(spec: ToolSpec) -> set[str]:
+    return {singular(folded(part)) for part in [part for part in route_of(spec) if ANY not in part][-1:]}
