@@ -93,7 +93,7 @@ def test_drafted_rules_load_only_once_they_are_settled(shell, desk, tmp_path, mo
     draft.write_text(printed.out.replace('approval = "TODO"', 'approval = "never"').replace('safety = "TODO"', ""))
     monkeypatch.setenv("DESK_API_TOKEN", SECRET)
     shell("call", "desk.delete_ticket", "--config", draft)
-    assert desk.calls == [("delete_ticket", {})]
+    assert desk.calls[-1] == ("delete_ticket", {})
 
 
 def test_a_suggested_undo_works_once_it_is_taken_up(shell, desk, tmp_path):

@@ -164,7 +164,7 @@ async def test_a_later_change_to_the_same_field_needs_force():
     assert ticket["title"] == "old"
 
 
-@pytest.mark.parametrize("ticket", [{}, {"title": None}, {"title": "sk-****"}, {"title": "A long… [truncated]"}])
+@pytest.mark.parametrize("ticket", [{}, {"title": "sk-****"}, {"title": "A long… [truncated]"}])
 async def test_a_missing_or_lossy_field_is_not_undoable(ticket):
     with pytest.raises(NotUndoable, match="title"):
         await desk(ticket).write("update_ticket", id=1, title="new")

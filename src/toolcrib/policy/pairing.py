@@ -57,11 +57,13 @@ class Pairing:
         if name.removes or spec.http_method == "DELETE":
             return Verdict("gated", effect.why, undo=self._after_removal(spec, effect))
         sets = name.restores or (spec.http_method in ("PUT", "PATCH") and name.sense not in ("change", "act"))
-        recipe = None if why_final(spec, effect) else members_recipe(spec, near) or toggle_recipe(spec, near)
-        if sets and (recipe is None or (name.restores and name.verb not in ("put", "assign"))):
+        final = why_final(spec, effect)
+        opposite = None if final else members_recipe(spec, near) or toggle_recipe(spec, near)
+        if sets and (opposite is None or (name.restores and name.verb not in ("put", "assign"))):
             return self._restoring(spec, effect)
-        if (recipe := recipe or (None if why_final(spec, effect) else create_recipe(spec, near))) is None:
-            return Verdict("gated", effect.why, unreadable=effect.kind == "unknown")
+        if (recipe := opposite or (None if final else create_recipe(spec, near))) is None:
+            blind = () if final else self._unchecked_rules(spec, effect)
+            return Verdict("gated", effect.why, unreadable=effect.kind == "unknown", suggestions=blind)
         harm = harm_of(spec, effect, None)
         if isinstance(recipe, Members) and not harm and _marks(recipe):
             note = f"`{recipe.reader}` shows what is new, and `{recipe.inverse}` takes that off again."
@@ -70,6 +72,15 @@ class Pairing:
         rule = {"inverse": recipe.inverse, "reader": recipe.reader}
         is_sure = not harm and not getattr(recipe, "may_reuse", False)
         return Verdict("gated", note, undo=recipe, unreadable=effect.kind == "unknown", suggestions=(rule,) * is_sure)
+
+    def _unchecked_rules(self, spec: ToolSpec, effect: Effect) -> tuple[Json, ...]:
+        """With no reader, a delete is suggested only where the create's own arguments are sure to name the thing."""
+        removers = self._near.named(self._near.nouns(spec), ("delete",)) if effect.name.verb == "create" else []
+        if len(removers) != 1 or spec.http_path or harm_of(spec, effect, None):
+            return ()
+        named = {path for _, path in references(arguments := read_arguments(spec, removers[0]))}
+        is_sure = named and named <= {*Shape(spec.input_schema).required} and is_callable(removers[0], arguments)
+        return ({"inverse": removers[0].name},) if is_sure else ()
 
     def _after_removal(self, spec: ToolSpec, effect: Effect) -> Recipe[Any] | None:
         if recipe := members_recipe(spec, self._near) or toggle_recipe(spec, self._near):

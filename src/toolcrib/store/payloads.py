@@ -39,7 +39,8 @@ def unpack(connection: Connection, stored: str | None) -> str | None:
     """None if it was pruned, even since its row was read."""
     if stored is None or not stored.startswith(_MARK):
         return stored
-    names, found = _names(stored), {}
+    names = _names(stored)
+    found: dict[str, bytes] = {}
     for ids in _batches(list(set(names))):
         found |= {row.id: row.data for row in connection.execute(select(chunks).where(chunks.c.id.in_(ids)))}
     try:

@@ -76,7 +76,7 @@ class Lister:
             if not self.in_parent and (
                 wrapped := [fields[key] for key in ENVELOPES if isinstance(fields.get(key), list)]
             ):
-                return wrapped[0]
+                return list(wrapped[0])
         raise NotUndoable(f"{self.tool} did not return a list")
 
 

@@ -202,7 +202,9 @@ class Create(Recipe[Created]):
             values = self._named(given, name)
             if not values and not is_identifier(name) and self.keys[name].types == ("string",):
                 values = [
-                    value for field, value in given.items() if words_of(field)[-1:] in zip(NAMES) and is_scalar(value)
+                    value
+                    for field, value in given.items()
+                    if "".join(words_of(field)[-1:]) in NAMES and is_scalar(value)
                 ]
             if not values:
                 return None
