@@ -9,7 +9,7 @@ from typing import Any
 from toolcrib.introspection import fields, lexicon
 from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import folded, is_identifier, quoted, singular, vocabulary, words_of
-from toolcrib.listing import ToolSpec
+from toolcrib.listing import Json, ToolSpec
 from toolcrib.policy.effects import Effect
 from toolcrib.policy.objections import harm_of, why_final
 from toolcrib.policy.verdict import Verdict
@@ -78,7 +78,8 @@ class Pairing:
         removers = self._near.named(self._near.nouns(spec), ("delete",)) if effect.name.verb == "create" else []
         if len(removers) != 1 or spec.http_path or harm_of(spec, effect, None):
             return ()
-        named = {path for _, path in references(arguments := read_arguments(spec, removers[0]))}
+        arguments = read_arguments(spec, removers[0])
+        named = {path for _, path in references(arguments)}
         is_sure = named and named <= {*Shape(spec.input_schema).required} and is_callable(removers[0], arguments)
         return ({"inverse": removers[0].name},) if is_sure else ()
 
