@@ -1,6 +1,6 @@
 """The web objects and locale methods against Node: each gives Node's answer, or says that the sandbox lacks it.
 
-The cases keep clear of the few places where Node's releases differ from each other. There the standard is followed.
+The cases keep clear of the few places where a release of Node departs from the standard, which is then followed.
 """
 
 import json
@@ -15,9 +15,6 @@ from tests.support import program
 from tests.support.sandbox import run
 
 pytestmark = pytest.mark.anyio
-
-SCALE = int(os.environ.get("TOOLCRIB_TEST_SCALE", 1))
-"""Multiplies the number of generated cases."""
 
 EACH_CASE = """
 return input.map((each) => {
@@ -52,7 +49,7 @@ async def compare(sandbox, check, cases, answered=1.0):
 
 def generated(count, make):
     generator = random.Random(15)
-    return [make(generator) for _ in range(count * SCALE)]
+    return [make(generator) for _ in range(count)]
 
 
 def text(r, pieces, most):
@@ -251,11 +248,13 @@ async def test_text_is_compared(sandbox):
     ("code", "expected"),
     [
         ("new TextDecoder('latin1').decode(new Uint8Array([0x80, 0x9f]))", "€Ÿ"),
+        ("new URL('git://a/..').pathname", "/"),
+        ("Object.assign(new URL('http://a:8'), { port: 'word' }).port", "8"),
         ("new Date(0).toLocaleTimeString('en-US', { hour12: false })", "00:00:00"),
         ("new Date(0).toLocaleTimeString('en-GB', { hour12: true })", "12:00:00 am"),
     ],
 )
-async def test_where_releases_of_node_differ_the_standard_is_followed(sandbox, code, expected):
+async def test_where_node_20_departs_from_it_the_standard_is_followed(sandbox, code, expected):
     assert (await run(sandbox, code)).result == expected
 
 

@@ -48,7 +48,7 @@ const LOOK_ALIKES = {
   ...{ "\u00a0": " ", "\u202f": " ", "\u3000": " ", "™": "tm", "²": "2", "³": "3", ª: "a", º: "o" },
   ...Object.fromEntries(Array.from("ぁあぃいぅうぇえぉおっつゃやゅゆょよゎわ".match(/../g), (pair) => [...pair])),
 };
-const IGNORED = /[\0-\x08\x0e-\x1f\x7f\xad\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]/g;
+const IGNORED = /[\0-\x08\x0e-\x1f\x7f\xad\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]/;
 const SORTED_AS_ENGLISH = /^(default|(en|de|it|nl|pt)(-[a-z]{2})?|fr(-(FR|BE|CH))?)$/i;
 const ASCII_SORTED_AS_ENGLISH = /^(es|sv|fi|pl|ru|uk|ja|ko|zh)(-[a-z]{2})?$/i;
 const MAX_SORT_KEYS = 50_000;
@@ -84,11 +84,9 @@ function sortKey(text, numeric) {
     key.accents.push(0);
     key.cases.push(Number(isUpper));
   };
-  const spelled = text
-    .normalize("NFD")
-    .replace(/[иИ]\u0306/g, (short) => short.normalize("NFC"))
-    .replace(IGNORED, "");
+  const spelled = text.normalize("NFD").replace(/[иИ]\u0306/g, (short) => short.normalize("NFC"));
   for (const piece of numeric ? (spelled.match(/\d+|./gsu) ?? []) : spelled) {
+    if (!WEIGHTS.has(piece) && IGNORED.test(piece)) continue;
     if (numeric && /[^\P{Nd}\d]/u.test(piece)) lacking("`numeric` and digits other than 0 to 9");
     if (numeric && piece >= "0" && piece < ":") {
       const digits = piece.replace(/^0+(?=.)/, "");
