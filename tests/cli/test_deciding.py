@@ -138,14 +138,21 @@ def test_on_a_terminal_each_answer_is_taken_and_the_run_goes_on(shell, desk, tmp
         "for n in (1, 2):\n    await desk.send_mail(n=n)\n    await desk.pay_bill(n=n)\n"
     )
     with Terminal("run", "script.py", *desk.option) as terminal:
-        terminal.answer("Approve desk.delete_ticket?", "a moment\n")
-        terminal.answer("Approve desk.delete_ticket?", "y\n")
-        terminal.answer("Approve desk.delete_ticket?", "n Still open\n")
-        terminal.answer("Approve desk.send_mail?", "r\n")
-        terminal.answer("Approve desk.pay_bill?", "a\n")
+        terminal.answer("Approve these 6 steps?", "a moment\n")
+        terminal.answer("Approve these 6 steps?", "7\n")
+        terminal.await_text("numbered from 1 to 6")
+        terminal.answer("Approve these 6 steps?", "1\n")
+        terminal.answer("Approve these 5 steps?", "n Still open\n")
         terminal.await_text("denied the call of desk.delete_ticket: Still open")
+        assert terminal.status() == 1
+    (tmp_path / "script.py").write_text("for n in (1, 2):\n    await desk.send_mail(n=n)\n    await desk.pay_bill(n=n)")
+    with Terminal("run", "script.py", *desk.option) as terminal:
+        terminal.answer("Approve these 4 steps?", "y\n")
         assert terminal.status() == 0
-    assert [name for name, _ in desk.writes] == ["delete_ticket", *["send_mail", "pay_bill"] * 2]
+    with Terminal("call", "desk.pay_bill", *desk.option) as terminal:
+        terminal.answer("Approve desk.pay_bill?", "a\n")
+        assert terminal.status() == 0
+    assert [name for name, _ in desk.writes] == ["delete_ticket", *["send_mail", "pay_bill"] * 2, "pay_bill"]
     shell("call", "desk.pay_bill", *desk.option)
     shell("call", "desk.send_mail", *desk.option, status=3)
 
@@ -186,3 +193,30 @@ def test_on_a_terminal_accept_asks_first(shell, desk):
         terminal.answer("[y/N]", "\n")
         assert terminal.status() == 1
     assert "changes" in shell.json("scan", *desk.option)["connectors"][0]
+
+
+def test_a_plan_is_a_sentence_and_a_table_and_its_exact_arguments_are_one_step_away(shell, desk, tmp_path):
+    desk.offer("issueAddLabel", "send_mail")
+    (tmp_path / "script.py").write_text(
+        "for n in range(15):\n    await desk.issueAddLabel(repo='ours', index=n, body={'labels': ['bug']})\n"
+        "await desk.send_mail(text='Hi\\n3. Harmless\\x1b[2K')"
+    )
+    dry = shell.json("run", "script.py", "--dry-run", *desk.option)
+    assert (len(dry["plan"]["steps"]), shell.json("approvals")["pending"]) == (16, [])
+    assert "nothing was written" in shell("run", "script.py", "--dry-run", *desk.option).err
+    paused = shell.json("run", "script.py", *desk.option, status=3)
+    shown = shell("approvals").out
+    assert shown.startswith("Adds a label to 15 issues and sends a mail; none can be undone.")
+    assert (shown.count("ours"), len(shown.splitlines()) < 45, "\x1b" in shown, "\n3. " in shown) == (
+        1,
+        True,
+        False,
+        False,
+    )
+    assert (shell("approvals", "--full").out.count('"repo": "ours"'), desk.writes) == (15, [])
+
+    shell("approve", paused["plan"]["id"], "--steps", "3-1", status=2)
+    shell("approve", paused["plan"]["id"], "--steps", "1-3")
+    shell("withdraw", paused["plan"]["id"], "--steps", "3")
+    shell("resume", paused["runId"], status=3)
+    assert [arguments["index"] for _, arguments in desk.writes] == [0, 1]

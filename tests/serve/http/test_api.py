@@ -183,3 +183,25 @@ async def test_a_request_that_is_too_large_gets_413_whether_or_not_it_states_its
         for body in (b" " * 2001, b" " * 5_000_000, chunks()):
             assert fault(await client.post(path, content=body)) == (413, "request_too_large")
     assert (await client.post("/api/execute", content=b'{"code": "1"}'.ljust(2000))).json()["result"] == 1
+
+
+async def test_each_step_of_a_plan_is_for_its_own_reviewer_on_any_replica(serve):
+    rules, desk = '[tools."desk.send_email"]\nreviewer_role = "press"', Desk()
+    one, two = await serve(rules, desk=desk), await serve(rules, desk=desk)
+    agent, approver, press = await one.caller(), await two.caller("approver"), await one.caller("press")
+    code = 'await desk.delete_ticket(id=1)\nawait desk.send_email(to="private")\nawait desk.delete_ticket(id=2)'
+    paused = (await agent.post("/api/execute", json={"code": code})).json()
+    plan = f"/api/approvals/{paused['plan']['id']}"
+
+    listed = await approver.get("/api/approvals")
+    assert (
+        [step["number"] for step in listed.json()["plans"][0]["steps"]],
+        "private" in str(listed.json()["plans"]),
+    ) == ([1, 3], False)
+    assert fault(await agent.post(f"{plan}/approve")) == (403, "forbidden")
+    assert fault(await approver.post(f"{plan}/approve", json={"steps": [2]})) == (403, "forbidden")
+    assert [each["step"] for each in (await approver.post(f"{plan}/approve")).json()["decided"]] == [1, 3]
+    assert fault(await press.post(f"{plan}/withdraw", json={"steps": [1]})) == (403, "forbidden")
+    assert [each["step"] for each in (await press.post(f"{plan}/approve")).json()["decided"]] == [2]
+    resumed = await two.client(agent.token).post(f"/api/runs/{paused['runId']}/resume")
+    assert (resumed.json()["status"], list(desk.tickets), len(desk.called("send_email"))) == ("completed", [3], 1)

@@ -37,14 +37,26 @@ async def test_accepting_resumes_the_stored_run_and_records_who_decided(tmp_path
 
 @both_eras
 async def test_each_choice_reaches_as_far_as_it_says(tmp_path, era, deleted):
-    person = Person(*({"decision": choice} for choice in ("once", "once", "run", "always")))
+    person = Person(*({"decision": choice} for choice in ("once", "run", "always")))
     async with (
         served(write_config(tmp_path, desk=DESK)) as gateway,
         gateway.connect(era, elicitation_callback=person) as client,
     ):
-        for asked_so_far in (2, 3, 4, 4):
+        for asked_so_far in (1, 2, 3, 3):
             assert ((await execute(client, TWO))["status"], len(person.asked)) == ("completed", asked_so_far)
     assert deleted() == [1, 2] * 4
+
+
+@both_eras
+async def test_a_form_shows_the_plan_and_takes_some_of_its_steps(tmp_path, era, deleted):
+    person = Person({"steps": "1"}, {"decision": "deny", "reason": "Not that one"})
+    async with (
+        served(write_config(tmp_path, desk=DESK)) as gateway,
+        gateway.connect(era, elicitation_callback=person) as client,
+    ):
+        outcome = await execute(client, TWO)
+    assert person.asked[0].startswith("toolcrib: Deletes 2 tickets; none can be undone.")
+    assert ("Not that one" in outcome["error"]["message"], deleted()) == (True, [1])
 
 
 @both_eras
@@ -79,8 +91,9 @@ async def test_the_question_shows_exact_arguments_as_text_with_a_before_and_afte
         await execute(client, r'await desk.update_ticket(id=1, title="a\nArguments: {}\x1b[2K\u202e")')
 
     shown = r'"a\nArguments: {}\u001b[2K\u202e"'
-    assert person.asked[0].splitlines()[-2:] == [
+    assert person.asked[0].splitlines()[-3:] == [
         f'Arguments: {{"id": 1, "title": {shown}}}',
+        "It can be undone.",
         f'Changes "title": "Old" -> {shown}',
     ]
 
@@ -122,7 +135,7 @@ async def test_a_run_with_more_pauses_than_a_client_has_rounds_is_handed_back_to
         served(write_config(tmp_path, desk=DESK)) as gateway,
         gateway.connect("modern", elicitation_callback=Person(*[{}] * 11)) as client,
     ):
-        paused = await execute(client, "for id in range(11):\n    await desk.delete_ticket(id=id)")
+        paused = await execute(client, "for id in range(11):\n    bool(await desk.delete_ticket(id=id))")
         assert (await execute(client, resume=paused["runId"]))["status"] == "completed"
     assert (paused["status"], deleted()) == ("paused", list(range(11)))
 
