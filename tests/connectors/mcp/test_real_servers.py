@@ -11,7 +11,7 @@ from pydantic import Field
 
 from tests.support import free_port, reference_server
 from tests.support.upstream import eventually, text_of
-from toolcrib.connectors.base import CallContext
+from toolcrib.connectors.base import CallContext, Root
 
 pytestmark = pytest.mark.anyio
 
@@ -36,6 +36,17 @@ async def test_the_typescript_reference_server_works_over_stdio(connect):
     assert listing.problems == ()
     assert await text_of(desk, "echo", {"message": "hi"}) == "Echo: hi"
     assert (await desk.request("completion/complete", completion, CallContext()))["completion"]["values"]
+
+
+async def test_the_filesystem_server_has_its_roots_by_the_next_call(connect, tmp_path):
+    command, *args = reference_server("filesystem")
+    files = connect(command=command, args=args)
+    for name in ("first", "second"):
+        (folder := tmp_path / name).mkdir()
+        files.offer_roots([Root(folder.as_uri())])
+        if not files.connected:
+            await files.list_tools()
+        assert (await text_of(files, "list_allowed_directories")).endswith(name)
 
 
 async def test_the_python_sdk_works_over_stdio(connect):
