@@ -31,7 +31,9 @@ class ModuleConnector(FunctionConnector):
     def _read(self) -> Loaded:
         target = self.config.python or ""
         try:
-            self._module = self._module or _load(target, self.config.directory.absolute())
+            self._module = self._module or _load(
+                self.config.environment.expand_user(target), self.config.directory.absolute()
+            )
         except (Exception, SystemExit) as error:
             raise ConnectorError(f"Could not load {target}: {_reason(error)}") from error
         functions = _functions(self._module)
@@ -56,7 +58,7 @@ def _load(target: str, directory: Path) -> ModuleType:
             return _load_file(beside)
         _make_importable(directory)
         return importlib.import_module(target)
-    path = directory / Path(target).expanduser()
+    path = directory / target
     return _load_file(path / "__init__.py" if path.is_dir() else path)
 
 
