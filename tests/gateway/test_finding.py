@@ -18,7 +18,7 @@ pytestmark = pytest.mark.anyio
 
 THINGS = ("invoice", "order", "report", "order_line", "quote")
 TOOLS = [
-    *({"name": f"get_{thing}", "description": f"Get a billing {thing}."} for thing in THINGS),
+    *({"name": f"get_{thing}", "description": f"Get a billing {thing}. {'It is long. ' * 40}"} for thing in THINGS),
     {"name": "delete_invoice", "description": "Delete a billing invoice."},
 ]
 
@@ -56,7 +56,7 @@ def files_of(cache):
 async def test_a_second_start_uses_what_the_first_worked_out_until_a_rule_changes(shop, cache):
     first = await classes(shop())
     kept = files_of(cache)
-    assert sorted(name.partition(".")[2] for name in kept) == ["classes", "index"]
+    assert sorted(name.partition(".")[2] for name in kept) == ["classes", "index", "overview"]
     assert (await classes(shop()), files_of(cache)) == (first, kept)
     ruled = await classes(
         shop(after='[tools."shop.get_order"]\nsafety = "gated"\n[tools."shop.get_quote"]\nhidden = true')
@@ -67,7 +67,7 @@ async def test_a_second_start_uses_what_the_first_worked_out_until_a_rule_change
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda data: data.replace(b'"gated"', b'"read"').replace(b'"grrrrr"', b'"rrrrrr"'),
+        lambda data: data.replace(b'"gated"', b'"read"').replace(b'"grrrrr"', b'"rrrrrr"').replace(b"6", b"5"),
         lambda data: data[: len(data) // 2],
         lambda data: b"",
     ],

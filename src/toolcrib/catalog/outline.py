@@ -17,12 +17,14 @@ _MOST_STEPS = 300
 _SCALARS = ("string", "number", "integer", "boolean", "null")
 
 
-def signature(path: str, spec: ToolSpec) -> str:
-    """As in `files.read({path: string, head?: number}): string`, whatever the script's language."""
+def signature(spec: ToolSpec) -> str:
+    """What follows the path, as in `({path: string, head?: number}): string`, whatever the script's language."""
     schema = spec.input_schema
     takes = _fitted(schema, schema, MAX_INPUT, (3, 2, 1)) or _outermost(schema)
-    call = f"{path}({'' if takes in ('object', 'any') else takes})"
+    call = f"({'' if takes in ('object', 'any') else takes})"
     root, key = spec.output_schema or {}, wrapper_key(spec)
+    if not root:
+        return call
     gives = _fitted(root["properties"][key] if key else root, root, MAX_OUTPUT, (2, 1, 0)) or "…"
     # Such a string arrives parsed if it holds JSON.
     return call if gives == "any" or (key == "result" and "string" in gives.split("|")) else f"{call}: {gives}"

@@ -53,6 +53,7 @@ class Match:
     def __init__(self, index: Index, text: str, words: Mapping[Word, float], among: Collection[int] | None) -> None:
         self._index = index
         # A long request seldom opens with the verb that matters.
+        self._wanted: Action | None
         self._wanted, self._verb = wanted_action(text) if len(words) <= _LONG else (None, "")
         self._is_task = self._wanted not in (None, Action.OTHER) and len(words) <= _SHORT
         self._coverage_power = SHORT_COVERAGE_POWER if len(words) <= _SHORT else COVERAGE_POWER

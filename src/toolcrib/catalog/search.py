@@ -9,20 +9,18 @@ from toolcrib.catalog.index import Index
 from toolcrib.catalog.learning import Experience
 from toolcrib.catalog.misses import Evidence, is_sure, is_weak
 from toolcrib.catalog.model import Service, Snippet
-from toolcrib.catalog.outline import signature
 from toolcrib.catalog.query import checked, steps, weighted_words
 from toolcrib.catalog.relevance import Match, Matcher
-from toolcrib.catalog.segment import Segment
+from toolcrib.catalog.segment import Card, Segment
 from toolcrib.catalog.tiers import Names, Tier
 from toolcrib.catalog.variants import Vocabulary
-from toolcrib.catalog.words import first_sentence, spelled, stem
+from toolcrib.catalog.words import spelled, stem
 from toolcrib.errors import InputError, UnknownTargetError
 from toolcrib.listing import SAFETY_CLASSES, Json, Safety, ToolSpec
 from toolcrib.suggest import nearest_names
 from toolcrib.text import shorten
 
 MAX_RESULTS = 1_000
-MAX_SUMMARY = 160
 RESCORED = 40
 LEXICAL_SHARE = 0.05
 """Of a lexical score, beside a cosine. It is not scaled to the best hit, so that weak evidence counts for little."""
@@ -107,13 +105,13 @@ class Part(NamedTuple):
     """One connector's tools, or the snippets."""
 
     segment: Segment
-    definitions: Mapping[str, ToolSpec] | Mapping[str, Snippet]
-    """By original name. Only those of the best hits are read."""
+    definitions: Callable[[], Mapping[str, ToolSpec] | Mapping[str, Snippet]]
+    """By original name. Only ranking by meaning reads them."""
 
 
 def part_of(service: Service) -> Part:
     tools = sorted(service.tools, key=path_of)
-    return Part(Segment.of(tools, service), {tool.method: tool.spec for tool in tools})
+    return Part(Segment.of(tools, service), lambda: {tool.method: tool.spec for tool in service.tools})
 
 
 class Searcher:
@@ -124,7 +122,7 @@ class Searcher:
         self._connectors = len(self._parts)
         if snippets:
             by_name = {each.name: each for each in snippets}
-            self._parts.append(Part(Segment.of(sorted(snippets, key=path_of), None), by_name))
+            self._parts.append(Part(Segment.of(sorted(snippets, key=path_of), None), lambda: by_name))
         segments = [part.segment for part in self._parts]
         self._index = Index(segments)
         self._vocabulary = Vocabulary(self._index)
@@ -182,7 +180,8 @@ class Searcher:
     def subjects(self) -> Iterator[tuple[str, str, str]]:
         """The connector, name and description of each entry."""
         for segment, definitions in self._parts:
-            yield from ((segment.connector, name, definitions[name].description) for name in segment.names)
+            by_name = definitions()
+            yield from ((segment.connector, name, by_name[name].description) for name in segment.names)
 
     def _filtered(self, connector: str | None, safety: str | None) -> Collection[int] | None:
         if safety not in (None, *SAFETY_CLASSES):
@@ -202,8 +201,9 @@ class Searcher:
         advice = f"Try {' or '.join(near)}." if near else "The catalog has none yet."
         raise UnknownTargetError(f"There is no connector {shorten(connector, 200)!r}. {advice}", suggestions=near)
 
-    def _definition(self, doc: int) -> ToolSpec | Snippet:
-        return self._parts[self._index.segment_of(doc)].definitions[self._names.names[doc]]
+    def _card(self, doc: int) -> Card:
+        position = self._index.segment_of(doc)
+        return self._parts[position].segment.card(doc - self._index.docs_of(position).start)
 
     def _named(self, query: str, among: Collection[int] | None) -> dict[int, Tier]:
         last = spelled(query[-80:]).rpartition(" ")[2]
@@ -221,7 +221,7 @@ class Searcher:
             if not tiers[doc] and needle in self._index.heads[doc]:
                 if self._names.has_phrase(doc, phrase):
                     tiers[doc] = Tier.PHRASE_IN_NAME
-                elif f" {phrase} " in f" {spelled(first_sentence(self._definition(doc).description))} ":
+                elif f" {phrase} " in f" {spelled(self._card(doc).summary)} ":
                     tiers[doc] = Tier.PHRASE
         return tiers
 
@@ -239,19 +239,19 @@ class Searcher:
                 ranks[doc] = (ranks[doc] - tier) * DEPRECATED_SHARE
 
     def _result(self, doc: int, score: float, tier: Tier, match: Match, used: bool) -> SearchResult:
-        path, definition = self._names.paths[doc], self._definition(doc)
+        card, safety = self._card(doc), _SAFETIES.get(self._safeties[doc])
         reasons = [_REASONS.get(tier) or ", ".join(match.explain(doc)) or "related"]
         reasons += ["used before"] * used + ["deprecated"] * (doc in self._deprecated)
         return SearchResult(
-            path=path,
+            path=self._names.paths[doc],
             connector=self._names.connectors[doc],
             method=self._names.names[doc],
-            description=shorten(first_sentence(definition.description), MAX_SUMMARY),
-            kind="method" if isinstance(definition, ToolSpec) else "snippet",
-            safety=_SAFETIES.get(self._safeties[doc]),
+            description=card.summary,
+            kind="method" if safety else "snippet",
+            safety=safety,
             score=round(max(score, 0.001), 3),
             match_reason="; ".join(reasons),
-            signature=signature(path, definition) if isinstance(definition, ToolSpec) else "",
+            signature=card.signature,
         )
 
 

@@ -1,23 +1,33 @@
 """One connector's part of the search index. It can be saved as bytes, and needs no other part to be built."""
 
+import io
 import json
 import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple, Self
 
 from toolcrib.catalog.actions import Action, action_of
 from toolcrib.catalog.fields import Entry, Fields, fields_of, is_deprecated, name_of, path_of
 from toolcrib.catalog.model import Service, Tool
+from toolcrib.catalog.outline import signature
 from toolcrib.catalog.tiers import Names
-from toolcrib.catalog.words import runs, spelled, stem, words_of
+from toolcrib.catalog.words import first_sentence, runs, spelled, stem, words_of
+from toolcrib.text import shorten
 
 K1 = 1.2
 B = 0.75
 FULL_IMPACT = 255
+MAX_SUMMARY = 160
+
+
+class Card(NamedTuple):
+    summary: str
+    signature: str
+    """Empty for a snippet."""
 
 
 class _Field(NamedTuple):
@@ -65,6 +75,9 @@ class Segment:
     """Where each term's postings begin, and at last where they all end."""
     docs: "array[int]"
     impacts: bytes
+    card_starts: "array[int]"
+    cards: bytes
+    """What a hit shows of each entry. With these, a search reads no tool's definition."""
 
     @classmethod
     def of(cls, entries: Sequence[Entry], service: Service | None) -> Self:
@@ -86,7 +99,7 @@ class Segment:
             docs.extend([each >> 8 for each in packed])
             impacts.extend([each & 0xFF for each in packed])
             starts.append(len(docs))
-        names = [name_of(each) for each in entries]
+        names, cards = [name_of(each) for each in entries], [_card(each) for each in entries]
         segment = cls(
             service.name if service else "snippet",
             service.namespace if service else "snippet",
@@ -102,26 +115,40 @@ class Segment:
             starts,
             docs,
             bytes(impacts),
+            array("I", accumulate(map(len, cards), initial=0)),
+            b"".join(cards),
         )
         if old := {doc: each for doc, each in enumerate(entries) if isinstance(each, Tool) and is_deprecated(each)}:
             known = Names([segment])
             segment.deprecated.extend((doc, known.replacement(doc, tool.description)) for doc, tool in old.items())
         return segment
 
+    def card(self, doc: int) -> Card:
+        text = self.cards[self.card_starts[doc] : self.card_starts[doc + 1]].decode(errors="surrogatepass")
+        summary, _, call = text.partition("\n")
+        return Card(summary, self.paths[doc] + call if call else "")
+
     def to_bytes(self) -> bytes:
-        """A line of JSON, then the postings as this machine lays them out."""
-        plain = [getattr(self, each.name) for each in fields(self)[:-2]]
-        return b"".join([json.dumps(plain, separators=(",", ":")).encode(), b"\n", self.docs.tobytes(), self.impacts])
+        """A line of JSON, then the arrays as this machine lays them out."""
+        *plain, docs, impacts, card_starts, cards = (getattr(self, each.name) for each in fields(self))
+        return b"".join([json.dumps(plain, separators=(",", ":")).encode(), b"\n", docs, impacts, card_starts, cards])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Only for what `to_bytes` is known to have given."""
-        line, _, postings = data.partition(b"\n")
-        plain, docs = json.loads(line), array("I")
-        size = plain[-1][-1] * docs.itemsize
-        docs.frombytes(postings[:size])
-        plain += docs, postings[size:]
-        return cls(*plain)
+        file, docs, card_starts = io.BytesIO(data), array("I"), array("I")
+        values = json.loads(file.readline())
+        paths, starts = values[2], values[-1]
+        docs.fromfile(file, starts[-1])
+        impacts = file.read(starts[-1])
+        card_starts.fromfile(file, len(paths) + 1)
+        values += docs, impacts, card_starts, file.read()
+        return cls(*values)
+
+
+def _card(entry: Entry) -> bytes:
+    summary = shorten(first_sentence(entry.description), MAX_SUMMARY)
+    return f"{summary}\n{signature(entry.spec) if isinstance(entry, Tool) else ''}".encode(errors="surrogatepass")
 
 
 class _Analyser(dict[str, tuple[str, ...]]):

@@ -19,11 +19,11 @@ from toolcrib.gateway.callers import Caller, Capabilities, Source
 from toolcrib.gateway.observing import Observer
 from toolcrib.gateway.runs.recorder import Recorder
 from toolcrib.gateway.stores import store_address
-from toolcrib.gateway.upstreams import memory
 from toolcrib.gateway.upstreams.cache import Cache
+from toolcrib.gateway.upstreams.deferred import Deferred
 from toolcrib.gateway.upstreams.fleet import Fleet, Member
 from toolcrib.gateway.upstreams.links import Surroundings
-from toolcrib.gateway.upstreams.recorded import RecordedConnector, read_catalog
+from toolcrib.gateway.upstreams.recorded import RecordedConnector, recordings
 from toolcrib.gateway.upstreams.shapes import Shapes
 from toolcrib.gateway.usage import Usage
 from toolcrib.home import Home
@@ -153,8 +153,7 @@ class Hub:
 
     async def _configure(self, config: Config) -> None:
         if self.source.catalog:
-            with memory.uncollected():
-                listings = read_catalog(self.source.catalog)
+            listings = recordings(self.source.catalog, self.cache)
             members = [_recorded(name, listing, config) for name, listing in listings.items()]
         else:
             members = [Member(each, self._build, saved=each.python is None) for each in config.connectors]
@@ -206,8 +205,8 @@ class Hub:
         await self.store.close()
 
 
-def _recorded(name: str, listing: Listing, config: Config) -> Member:
-    return Member(ConnectorConfig(name, packs=config.packs), lambda _: RecordedConnector(listing), saved=False)
+def _recorded(name: str, listing: Deferred[Listing], config: Config) -> Member:
+    return Member(ConnectorConfig(name, packs=config.packs), lambda _: RecordedConnector(listing), False, listing)
 
 
 def _stamps(config: Config) -> list[tuple[int, int] | None]:

@@ -101,7 +101,7 @@ def _summary(section: Section, hint_chars: int) -> str:
             return section.namespace
         why = f": {_one_line(link.error.message, hint_chars)}" if hint_chars else ""
         return f"{section.namespace} (unavailable){why}"
-    about = link.config.description or section.inventory.listing.instructions
+    about = link.config.description or section.inventory.overview.instructions
     hint = f": {_one_line(about, hint_chars)}" if about and hint_chars else ""
     return f"{section.namespace} ({counted(section.tool_count, 'tool')}{', unavailable' if link.error else ''}){hint}"
 

@@ -33,8 +33,8 @@ T = TypeVar("T")
 FORMAT = 1
 MAX_BYTES = 512 * 1024 * 1024
 UNUSED_SECONDS = 30 * 86_400
-FEWEST_TOOLS = 5
-"""Fewer are worked out faster than a file is read."""
+LEAST_CACHED_CHARS = 2_000
+"""For a shorter listing, everything is worked out about as fast as files are read."""
 _SIGNATURE_CHARS = 64
 
 
@@ -66,6 +66,16 @@ class Cache:
 
     def segment(self, inputs: object, work_out: Callable[[], Segment]) -> Segment:
         return self._kept("index", inputs, work_out, Segment.to_bytes, Segment.from_bytes)
+
+    def value(self, kind: str, inputs: object, work_out: Callable[[], T]) -> T:
+        """Something small, made of what `encode` takes."""
+        return self._kept(
+            kind,
+            inputs,
+            work_out,
+            lambda each: json.dumps(encode(each)).encode(),
+            lambda data: decode(json.loads(data)),
+        )
 
     def _kept(
         self,

@@ -17,7 +17,7 @@ def encode(value: Any, *, for_key: bool = False) -> Any:
 
     A key only has to tell values apart, so it leaves out the fields that equality does, and takes any mapping or path.
     """
-    kind = type(value)
+    kind: type = type(value)
     if kind in _SCALARS:
         return value
     if kind in (tuple, list):

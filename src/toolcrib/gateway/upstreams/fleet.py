@@ -10,11 +10,13 @@ from toolcrib.catalog.names import assign_names
 from toolcrib.config.model import Config, ConnectorConfig, Profile
 from toolcrib.errors import ConfigError
 from toolcrib.gateway.local.protection import Protection
+from toolcrib.gateway.upstreams.deferred import Deferred
 from toolcrib.gateway.upstreams.inventory import matches
 from toolcrib.gateway.upstreams.links import Factory, Link, Surroundings
 from toolcrib.gateway.upstreams.rules import ordered
 from toolcrib.gateway.upstreams.views import Section, View
 from toolcrib.home import Home
+from toolcrib.listing import Listing
 from toolcrib.store import listings
 from toolcrib.tasks import Tasks
 
@@ -28,6 +30,7 @@ class Member:
     config: ConnectorConfig
     factory: Factory
     saved: bool
+    recording: Deferred[Listing] | None = None
 
 
 class Fleet:
@@ -58,7 +61,9 @@ class Fleet:
                 kept = self.links.get(name)
                 same = kept is not None and kept.follow(member.config)
                 links[name] = kept if kept and same else Link(member.config, member.factory, around, saved=member.saved)
-        await asyncio.gather(*(link.load() for name, link in links.items() if link is not self.links.get(name)))
+        recordings = {member.config.name: member.recording for member in members}
+        fresh = [link for name, link in links.items() if link is not self.links.get(name)]
+        await asyncio.gather(*(link.load(recordings[link.name]) for link in fresh))
         self._namespaces = await _namespaces([member.config.name for member in members], around)
         for name, old in self.links.items():
             if links.get(name) is not old:

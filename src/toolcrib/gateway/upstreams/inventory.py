@@ -1,13 +1,12 @@
 """One connector's tools as last listed: their inferred classes and names, and what changed since they were pinned."""
 
 import contextlib
-import hashlib
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -15,8 +14,8 @@ from toolcrib.catalog.names import assign_names
 from toolcrib.config import local
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.errors import ConflictError
-from toolcrib.gateway.upstreams import memory
-from toolcrib.gateway.upstreams.cache import FEWEST_TOOLS, Cache, quotes_secret
+from toolcrib.gateway.upstreams.cache import LEAST_CACHED_CHARS, Cache, quotes_secret
+from toolcrib.gateway.upstreams.deferred import Deferred, digest_of
 from toolcrib.gateway.upstreams.pins import Changes, Pins
 from toolcrib.gateway.upstreams.recorded import listing_from_json, listing_to_json, pooled, unpooled
 from toolcrib.listing import Json, Listing, ToolSpec
@@ -28,16 +27,32 @@ from toolcrib.store import listings
 from toolcrib.store.vault import Vault
 
 
+class Overview(NamedTuple):
+    """What `execute` says of a connector, which must not wait for its listing to be parsed."""
+
+    instructions: str
+    tool_count: int
+
+
 @dataclass(eq=False)
 class Inventory:
     config: ConnectorConfig
-    listing: Listing = field(default_factory=Listing)
+    source: Listing | Deferred[Listing] = field(default_factory=Listing)
     listed: float = field(default_factory=time.time)
     given: Mapping[str, str] = field(default_factory=dict)
     changes: Changes = field(default_factory=Changes)
     cache: Cache | None = None
-    digest: str | None = None
-    """Of the listing as the store holds it, once that is known. Empty if it quotes a secret."""
+
+    @property
+    def listing(self) -> Listing:
+        return self.source.get() if isinstance(self.source, Deferred) else self.source
+
+    @cached_property
+    def overview(self) -> Overview:
+        def work_out() -> Overview:
+            return Overview(self.listing.instructions, sum(not spec.hidden for spec in self.specs.values()))
+
+        return self.cache.value("overview", self.cache_key, work_out) if self.cache and self.cache_key else work_out()
 
     @cached_property
     def specs(self) -> dict[str, ToolSpec]:
@@ -57,12 +72,15 @@ class Inventory:
     @cached_property
     def cache_key(self) -> tuple[object, ...]:
         """All that the verdicts are worked out from, or nothing if they are not to be kept."""
-        if self.cache is None or len(self.specs) < FEWEST_TOOLS:
+        config = self.config
+        if not self.cache or quotes_secret(
+            self.cache.vault.seal([config.name, config.description, config.display_name])
+        ):
             return ()
-        if self.digest is None:
-            self.digest = _digest(_sealed(self.listing, self.cache.vault))
-        labels = self.cache.vault.seal([self.config.name, self.config.description, self.config.display_name])
-        return (self.digest, self.config, self._settings) if self.digest and not quotes_secret(labels) else ()
+        if isinstance(self.source, Deferred):
+            return self.source.digest, config, self._settings
+        sealed = _sealed(self.source, self.cache.vault)
+        return (digest_of(sealed), config, self._settings) if _is_cached(sealed) else ()
 
     @property
     def _settings(self) -> dict[str, Any]:
@@ -121,13 +139,11 @@ class Shelf:
     def load(self, connection: Connection) -> Inventory | None:
         if (saved := listings.load(connection, self.fingerprint)) is None:
             return None
-        # With a conflict, it quotes a secret that we no longer have: list again.
-        with contextlib.suppress(ConflictError), memory.uncollected():
-            stored = self.vault.unseal(saved.listing)
-            listing = listing_from_json({**stored, "tools": unpooled(stored)})
-            changes = self._pins(saved.pins).compare(listing) if saved.pins else Changes()
-            given, digest = self.given(connection), _digest(saved.listing)
-            return Inventory(self.config, listing, saved.listed, given, changes, self.cache, digest)
+        stored = Deferred(partial(self._unsealed, saved.listing), digest_of(saved.listing))
+        with contextlib.suppress(ConflictError):  # It quotes a secret that we no longer have: list again.
+            source = stored if _is_cached(saved.listing) else stored.get()
+            changes = self._pins(saved.pins).compare(stored.get()) if saved.pins else Changes()
+            return Inventory(self.config, source, saved.listed, self.given(connection), changes, self.cache)
         return None
 
     def given(self, connection: Connection) -> dict[str, str]:
@@ -147,6 +163,7 @@ class Shelf:
     def save_names(self, connection: Connection, inventory: Inventory) -> None:
         if renamed := {name: each for name, each in inventory.identifiers.items() if each != name}:
             listings.give_names(connection, self.scope, renamed)
+            inventory.given = self.given(connection)  # As the next start will load it, since the cache is keyed by it.
 
     def compare(self, connection: Connection, inventory: Inventory) -> Changes:
         stored = listings.pins(connection, self.fingerprint)
@@ -159,6 +176,10 @@ class Shelf:
         listing = _sealed(inventory.listing, self.vault)
         listings.accept(connection, self.fingerprint, listing, pinned, connector=self.config.name, by=by)
 
+    def _unsealed(self, sealed: str) -> Listing:
+        stored = self.vault.unseal(sealed)
+        return listing_from_json({**stored, "tools": unpooled(stored)})
+
     def _pins(self, sealed: str) -> Pins:
         return Pins.from_json(self.vault.unseal(sealed))
 
@@ -168,8 +189,8 @@ def _sealed(listing: Listing, vault: Vault) -> str:
     return vault.seal({**plain, **pooled(plain["tools"])})
 
 
-def _digest(sealed: str) -> str:
-    return "" if quotes_secret(sealed) else hashlib.sha256(sealed.encode()).hexdigest()
+def _is_cached(sealed: str) -> bool:
+    return len(sealed) >= LEAST_CACHED_CHARS and not quotes_secret(sealed)
 
 
 def with_changes(inventory: Inventory, changes: Changes) -> Inventory:

@@ -17,6 +17,7 @@ from toolcrib.environment import Root
 from toolcrib.errors import ConnectorError, StoreError, ToolcribError
 from toolcrib.gateway.upstreams import memory
 from toolcrib.gateway.upstreams.cache import Cache
+from toolcrib.gateway.upstreams.deferred import Deferred
 from toolcrib.gateway.upstreams.fingerprints import fingerprint, with_roots
 from toolcrib.gateway.upstreams.inventory import Inventory, Shelf, with_changes
 from toolcrib.listing import Listing
@@ -106,12 +107,15 @@ class Link:
         scope = self._around.vault.keyed_hash(f"{self._around.config_file}\n{self.name}")
         return Shelf(self.config, self.rootless_fingerprint, scope, self._around.vault, self._around.cache)
 
-    async def load(self) -> None:
-        """Take up the saved listing, starting nothing."""
+    async def load(self, recording: Deferred[Listing] | None = None) -> None:
+        """Take up the saved or recorded listing, starting nothing."""
         try:
             self._resolve()
             if self.saved:
                 self.inventory = await self._around.store.read(self.shelf.load)
+            elif recording:
+                given = await self._around.store.read(self.shelf.given)
+                self.inventory = Inventory(self.config, recording, given=given, cache=self._around.cache)
         except ToolcribError as error:
             self._fail(error)
         if self.inventory and self._document_changed(self.inventory.listed):

@@ -3,12 +3,15 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from toolcrib.config import jsonc
 from toolcrib.connectors.base import CallContext, Connector
 from toolcrib.errors import CatalogError, ConnectorError
+from toolcrib.gateway.upstreams.cache import Cache
+from toolcrib.gateway.upstreams.deferred import Deferred, digest_of
 from toolcrib.home import read_text
 from toolcrib.listing import SAFETY_CLASSES, Identity, Json, Listing, Problem, ToolSpec
 
@@ -90,8 +93,8 @@ def catalog_to_json(listings: Mapping[str, Listing]) -> Json:
     return {"version": FORMAT, "servers": [{"name": name, **listing_to_json(each)} for name, each in listings.items()]}
 
 
-def read_catalog(path: Path) -> dict[str, Listing]:
-    data = _parse(path)
+def read_catalog(path: Path, text: str | None = None) -> dict[str, Listing]:
+    data = _parse(path, read_text(path, limit=MAX_CATALOG_BYTES) if text is None else text)
     advice = 'A recorded catalog is {"servers": [{"name", "tools"}]}, or one such server; `scan --save` writes one.'
     if isinstance(data, dict) and "mcpServers" in data:
         raise CatalogError(f"{path} is a client's config, not a recorded catalog. Give it with --config.")
@@ -116,8 +119,15 @@ def read_catalog(path: Path) -> dict[str, Listing]:
     return listings
 
 
-def _parse(path: Path) -> Any:
+def recordings(path: Path, cache: Cache) -> dict[str, Deferred[Listing]]:
+    """The listings of a recorded catalog. A file that has been read before is parsed only once they are needed."""
     text = read_text(path, limit=MAX_CATALOG_BYTES)
+    whole = Deferred(partial(read_catalog, path, text), digest_of(text))
+    names = cache.value("names", whole.digest, lambda: list(whole.get()))
+    return {name: Deferred(partial(lambda name: whole.get()[name], name), whole.digest) for name in names}
+
+
+def _parse(path: Path, text: str) -> Any:
     try:
         return jsonc.loads(text)  # A catalog kept for review may have gained comments.
     except RecursionError:
@@ -127,7 +137,7 @@ def _parse(path: Path) -> Any:
 
 
 class RecordedConnector(Connector):
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, listing: Deferred[Listing]) -> None:
         self._listing = listing
 
     @property
@@ -135,7 +145,7 @@ class RecordedConnector(Connector):
         return True
 
     async def list_tools(self) -> Listing:
-        return self._listing
+        return self._listing.get()
 
     async def call(self, method: str, arguments: Json, context: CallContext) -> Json:
         raise not_callable(method)

@@ -142,16 +142,16 @@ class Section:
         inventory = self.inventory
         if not (inventory and inventory.cache and inventory.cache_key):
             return part_of(self.service)
-        renamed = {name: each for name, each in inventory.identifiers.items() if each != name}
-        key = inventory.cache_key, inventory.changes, renamed, self.link.config, self.namespace, self.rules
-        return Part(inventory.cache.segment(key, lambda: part_of(self.service).segment), inventory.specs)
+        given = sorted(inventory.given.items())
+        key = inventory.cache_key, inventory.changes, given, self.link.config, self.namespace, self.rules
+        return Part(inventory.cache.segment(key, lambda: part_of(self.service).segment), lambda: inventory.specs)
 
     @property
     def tool_count(self) -> int:
-        """Without classifying anything, unless a rule may hide tools."""
+        """Without classifying anything, unless a rule may hide tools and the cache does not know how many."""
         if any(rule.hidden for rule in self.rules):
-            return len(self.members)
-        return sum(not spec.hidden for spec in self._specs)
+            return len(self.part.segment.paths)
+        return self.inventory.overview.tool_count if self.inventory else 0
 
     def entry(self, method: str) -> Entry:
         if method not in self._entries:
