@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 
 # How long start-up work stands aside for a client's opening requests.
 _OPENING_SECONDS = 0.5
+_MANY_TOOLS = 2_000
+_HEAD_START_SECONDS = 5
+"""For a client's first requests. The banner goes through every tool, which would slow them where there are many."""
 
 
 class McpDoor:
@@ -80,10 +83,12 @@ class McpDoor:
         if self._runs_scripts:
             self._tasks.start(self._warm_sandbox())
         await self._front.settle()
-        if self._on_listed:
-            await asyncio.to_thread(self._on_listed, self._front.view)
         if self._runs_scripts:
             self._tasks.start(self._front.warm(self._front.view))
+        if self._on_listed:
+            if sum(section.tool_count for section in self._front.view.sections.values()) > _MANY_TOOLS:
+                await asyncio.sleep(_HEAD_START_SECONDS)
+            await asyncio.to_thread(self._on_listed, self._front.view)
 
     async def _warm_sandbox(self) -> None:
         try:
