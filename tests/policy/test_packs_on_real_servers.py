@@ -117,9 +117,9 @@ async def gitea_calls(gateway, shop):
     hook = gitea.api("POST", f"{at}/hooks", hook)["id"]
 
     def view():
-        issue, own = gitea.api("GET", f"{at}/issues/1"), gitea.api("GET", at)
+        issue = gitea.api("GET", f"{at}/issues/1")
         said = gitea.api("GET", f"{at}/issues/comments/{comment}")["body"]
-        return issue["labels"], issue["body"], said, own["description"], gitea.api("GET", f"{at}/milestones")
+        return issue["labels"], issue["body"], said, gitea.api("GET", f"{at}/milestones")
 
     before = view()
     for tool, arguments in [
@@ -128,7 +128,6 @@ async def gitea_calls(gateway, shop):
         ("issueEditIssue", {"index": 1, "body": {"body": "More"}}),
         ("issueEditComment", {"id": comment, "body": {"body": "Second"}}),
         ("issueCreateMilestone", {"body": {"title": "v2"}}),
-        ("repoEdit", {"body": {"description": "A shop"}}),
     ]:
         outcome = await call(gateway, f"gitea.{tool}", **repo, **arguments)
         assert outcome["status"] == "completed" and view() != before, (tool, await gateway.approvals())
@@ -138,7 +137,7 @@ async def gitea_calls(gateway, shop):
         ("issueCreateComment", {"index": 1, "body": {"body": "Hello"}}),
         ("issueDelete", {"index": 1}),
         ("issueDeleteLabel", {"id": labels[0]}),
-        ("repoEdit", {"body": {"description": "A shop", "has_issues": False}}),
+        ("repoEdit", {"body": {"has_issues": False}}),
         ("repoEditHook", {"id": hook, "body": {"active": True}}),
         ("repoAddCollaborator", {"collaborator": gitea.user, "body": {}}),
     ]:

@@ -35,10 +35,13 @@ _KINDS = {
         site-packages|dist-packages|node_modules|\.local/bin
         |[^/]+\.(exe|dll|bat|cmd|ps1|vbs|scr|msi|lnk|desktop|command|appimage)$""",
 }
-_PATTERNS = {kind: re.compile(rf"(?:^|/)(?:{names})(?:/|$)", re.VERBOSE) for kind, names in _KINDS.items()}
 _SYSTEM = re.compile(
     r"(/private)?/(etc|s?bin|lib(64)?|boot|proc|sys|var/spool|usr/(local/)?(s?bin|lib))(/|$)|\w:/windows/"
 )
+_ANY = re.compile(rf"(?:^|/)(?:{'|'.join(_KINDS.values())})(?:/|$)", re.VERBOSE)
+_INVISIBLE = re.compile("[\u200c-\u200f\ufeff]")
+_IGNORED_BY_WINDOWS = re.compile(r"[. ](/|$)|:")
+_ADDRESS = re.compile(r"(?!file:)[a-z][a-z+]+://(?!.*\.\.)", re.IGNORECASE)
 _WORKTREE = re.compile(r".*/\.claude/worktrees/[^/]+(?=/)")
 
 _PATHS = vocabulary("""
@@ -79,8 +82,13 @@ def mentions(value: Any, key: str = "") -> Iterator[Mention]:
 
 def comparable(path: str) -> str:
     """One spelling for all that some file system takes for the same path."""
-    path = unicodedata.normalize("NFKC", path).casefold().replace("\\", "/")
-    return re.sub(r"(?<=[^./])(?:[. ]++|(?<=[^/]{2}):[^/]*+)(?=/|$)|[\u200c-\u200f\ufeff]", "", path).rstrip("/")
+    if not path.isascii():
+        path = _INVISIBLE.sub("", unicodedata.normalize("NFKC", path))
+    path = path.casefold().replace("\\", "/").rstrip("/")
+    if _IGNORED_BY_WINDOWS.search(path):
+        names = (name if len(name) < 3 else name.partition(":")[0] for name in path.split("/"))
+        return "/".join(name.rstrip(". ") or name for name in names)
+    return path
 
 
 def kind_of(path: str) -> str | None:
@@ -89,11 +97,13 @@ def kind_of(path: str) -> str | None:
         return "one of the system's files"
     if "/worktrees/" in path:
         path = _WORKTREE.sub("", path)
-    return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(path)), None)
+    if not _ANY.search(path):
+        return None
+    return next(kind for kind, names in _KINDS.items() if re.search(rf"(?:^|/)(?:{names})(?:/|$)", path, re.VERBOSE))
 
 
 def _could_be_path(text: str) -> bool:
-    return 0 < len(text) <= LONGEST_PATH and "\0" not in text and "\n" not in text
+    return 0 < len(text) <= LONGEST_PATH and "\0" not in text and "\n" not in text and not _ADDRESS.match(text)
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,7 @@
 """What one call of a local server may do to our files, for the gate to decide on."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -22,7 +22,8 @@ from toolcrib.undo.kinds.git import Git, SavedRepository
 if TYPE_CHECKING:
     from toolcrib.gateway.upstreams.views import Entry
 
-MAX_MENTIONS = 50_000
+MAX_NAMES = 30_000
+"""In all the texts of one call that may be paths. `a/b` is two."""
 _MAX_BASES = 8
 _ON_TREES = lexicon.REMOVES | vocabulary("""
     move mv rename copy cp sync extract unzip unpack untar restore chmod chown link symlink trash swap
@@ -48,11 +49,10 @@ def objection(entry: "Entry", arguments: Json) -> str | None:
     by_rule = inferred is not entry.tool.verdict and not inferred.unreadable
     writes = verdict.safety != "read" or (by_rule and for_call(inferred, arguments).safety != "read")
     recipe = verdict.undo or (inferred.undo if writes else None)
-    named = list(islice(mentions(arguments), MAX_MENTIONS + 1))
-    if len(named) > MAX_MENTIONS:
-        return f"Its arguments hold more than the {MAX_MENTIONS:,} texts that are checked for protected paths."
-    if pack and pack.proved:  # We know which of its arguments are content.
-        named = [each for each in named if each.role != "other"]
+    is_known = pack is not None and pack.proved  # Then its other arguments are content.
+    named = list(dict.fromkeys(each for each in mentions(arguments) if not is_known or each.role != "other"))
+    if sum(1 + each.text.count("/") + each.text.count("\\") for each in named) > MAX_NAMES:
+        return f"Its arguments hold more than the {MAX_NAMES:,} names that are checked for protected paths."
     call = _Call(entry.section.protection, folders, pack, named)
     words = words_of(entry.tool.method)
     if not writes or isinstance(recipe, Git):
@@ -81,9 +81,9 @@ def _pack(entry: "Entry") -> Pack | None:
 
 
 class _Call:
-    def __init__(self, protection: Protection, folders: Folders, pack: Pack | None, named: Iterable[Mention]) -> None:
+    def __init__(self, protection: Protection, folders: Folders, pack: Pack | None, named: list[Mention]) -> None:
         self._protection, self._folders, self._pack = protection, folders, pack
-        self._named = list(dict.fromkeys(named))
+        self._named = named
         self._bases: list[str] = []
         if len(self._named) > 1 and not (pack and pack.relative_to):  # A folder in one argument, a name in another.
             given = (each.text for each in self._named if each.role in ("path", "base"))

@@ -56,8 +56,11 @@ class Files(Recipe[SavedFiles]):
         places = tuple(dict.fromkeys(place for spelt in named for place in disk.places(spelt)))
         written = [place for place in places if not (self.shallow and disk.kind_of(place) == "folder")]
         roots = tuple(dict.fromkeys(map(disk.first_missing, written)))
+        before = tuple(await disk.look(roots))
+        if set(places) != {place for spelt in named for place in disk.places(spelt)}:
+            raise NotUndoable("its path came to lead elsewhere while it waited for another call")
         outside = next((place for place in places if not disk.within_folders(place)), None)
-        state = SavedFiles(places, roots, tuple(await disk.look(roots)), outside=outside, subject=", ".join(named))
+        state = SavedFiles(places, roots, before, outside=outside, subject=", ".join(named))
         return replace(state, shown=await self._shown(call)) if self.reader and state.before else state
 
     async def _shown(self, call: Call) -> Any:
