@@ -1,3 +1,4 @@
+import asyncio
 import os
 import unicodedata
 
@@ -5,6 +6,7 @@ import pytest
 
 from tests.support import cli, real_servers
 from tests.support.local import approved, call, file_server, fill, gateway_over, question, tree, undone
+from toolcrib.environment import Root
 from toolcrib.gateway.local.disk import MAX_BYTES
 
 pytestmark = pytest.mark.anyio
@@ -118,3 +120,19 @@ async def test_through_a_container_the_disk_is_not_used(tmp_path, work, wrapper)
         assert await question(gateway, "files.create_directory", path="new")
         await undone(gateway, await call(gateway, "files.write_file", path="old/a.txt", content="b"))
     assert (work / "old" / "a.txt").read_text() == "a" and "new" not in os.listdir(work)
+
+
+async def test_a_relative_path_follows_the_clients_roots(tmp_path, work):
+    inner, apart = work / "old", fill(tmp_path / "apart", {"a.txt": "apart"})
+    before = tree(work)
+    async with gateway_over(tmp_path / "own" / "toolcrib.toml", {"files": real_servers.filesystem(work)}) as gateway:
+        await call(gateway, "files.read_text_file", path="notes.md")
+        await gateway._front.take_roots((Root(inner.as_uri()),))
+        while (await gateway.invoke_tool("files.list_allowed_directories", {})).split()[-1] != str(inner):
+            await asyncio.sleep(0.02)
+        outcome = await call(gateway, "files.write_file", path="a.txt", content="new")
+        assert (inner / "a.txt").read_text() == "new"
+        await undone(gateway, outcome)
+        await gateway._front.take_roots((Root(apart.as_uri()),))
+        assert "outside" in (await question(gateway, "files.write_file", path="a.txt", content="new"))["note"]
+    assert tree(work) == before

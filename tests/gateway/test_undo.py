@@ -100,10 +100,11 @@ async def test_a_real_file_is_overwritten_unasked_and_restored_byte_for_byte(tmp
     config = configure(connector_toml("files", reference_server("filesystem", tmp_path)))
     async with toolcrib.open(config) as gateway:
         written = await gateway.execute(f"await files.write_file(path={str(sound)!r}, content='new')")
-        held = await gateway.execute(f"await files.write_file(path={str(lossy)!r}, content='new')")
-    assert (written.status, sound.read_text(), held.status) == ("completed", "new", "paused")
+        latin = await gateway.execute(f"await files.write_file(path={str(lossy)!r}, content='new')")
+    assert (written.status, sound.read_text(), lossy.read_text()) == ("completed", "new", "new")
     async with toolcrib.open(config) as gateway:
         await gateway.undo(written.run_id)
+        await gateway.undo(latin.run_id)
     assert (sound.read_bytes(), lossy.read_bytes()) == (before, b"na\xefve")
 
 

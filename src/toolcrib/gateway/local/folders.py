@@ -27,7 +27,7 @@ class Folders:
     """Where its writes may run unasked."""
 
     @classmethod
-    def of(cls, config: ConnectorConfig) -> Self:
+    def of(cls, config: ConnectorConfig, earlier: "Folders | None" = None) -> Self:
         environment = config.environment
         home = os.path.realpath(config.env.get("HOME") or environment.user_home)
         working, launched_with = os.path.realpath(local.working_folder(config)), _real(local.launch_folders(config))
@@ -36,8 +36,10 @@ class Folders:
         else:
             by_chance = is_within(os.path.realpath(environment.user_home), working) or working == os.sep
             allowed = launched_with if by_chance else (*launched_with, working)
-        roots = _real(path for root in environment.roots or () if (path := root.path))
-        return cls(home, working, launched_with, roots, allowed)
+        offered = environment.roots if config.command and config.roots else None
+        roots = _real(path for root in offered or () if (path := root.path) and os.path.isdir(path))
+        # A server that is told of no roots may keep the ones that it had.
+        return cls(home, working, launched_with, roots or (earlier.roots if earlier else ()), allowed)
 
     def starts(self, spelt: str, pack: Pack | None) -> tuple[str, ...]:
         """The folders that a relative path may start from."""

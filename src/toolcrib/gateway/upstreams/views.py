@@ -10,7 +10,7 @@ from toolcrib.catalog import Catalog
 from toolcrib.catalog.model import Service, Snippet, Tool
 from toolcrib.catalog.search import Part, Searcher, part_of
 from toolcrib.config import local
-from toolcrib.config.model import Rule
+from toolcrib.config.model import ConnectorConfig, Rule
 from toolcrib.gateway.calls.arguments import Checker
 from toolcrib.gateway.local.calls import objection
 from toolcrib.gateway.local.folders import Folders
@@ -93,6 +93,8 @@ class Section:
         self.rules = rules
         self.inventory = link.inventory
         self._entries: dict[str, Entry] = {}
+        self._located: ConnectorConfig | None = None
+        self._folders: Folders | None = None
 
     @cached_property
     def ruled(self) -> dict[str, tuple[Tool, Policy]]:
@@ -103,10 +105,13 @@ class Section:
                 ruled[name] = replace(tool, spec=self._with_identities(tool.spec)), policy
         return ruled
 
-    @cached_property
+    @property
     def folders(self) -> Folders | None:
-        """None for a server on another machine."""
-        return Folders.of(self.link.config) if local.may_be_local(self.link.config) else None
+        """None for a server on another machine. They follow the link's config, which follows the client's roots."""
+        if (config := self.link.config) is not self._located:
+            self._folders = Folders.of(config, self._folders) if local.may_be_local(config) else None
+            self._located = config
+        return self._folders
 
     @cached_property
     def members(self) -> dict[str, Tool]:
