@@ -15,11 +15,15 @@ from toolcrib.home import Home
 V1 = Path(__file__).parent / "fixtures" / "v1"
 
 
-@pytest.fixture
-def store(home):
+def restore(home, dump):
     home.mkdir()
     with contextlib.closing(sqlite3.connect(home / "toolcrib.db")) as database:
-        database.executescript((V1 / "store.sql").read_text(encoding="utf-8"))
+        database.executescript((V1 / dump).read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def store(home):
+    restore(home, "store.sql")
 
 
 def test_the_first_config_format(home):
@@ -56,3 +60,16 @@ async def test_the_first_store_format(store):
         assert (await gateway.execute("await codemode.run('drop', {'id': 3})")).result == {"deleted": 3}
     assert [token["name"] for token in cli_json("token", "list")["tokens"]] == ["ci"]
     assert cli_json("log", "--verify")["ok"]
+
+
+@pytest.mark.anyio
+async def test_runs_paused_on_the_first_python_engine(home):
+    """They use tasks, timeouts, snippets, the clock, random numbers, UUIDs and the order of sets."""
+    restore(home, "paused_on_monty.sql")
+    desk = Desk()
+    async with toolcrib.open(connectors=[desk]) as gateway:
+        waiting = await gateway.approvals()
+        for call in waiting:
+            await gateway.approve(call["id"])
+            assert (await gateway.resume(call["runId"])).result == call["arguments"]["to"]
+    assert len(waiting) == len(desk.called("send_email")) == 6

@@ -121,7 +121,9 @@ class _TaskGroup:
 def install() -> None:
     loop.__class__ = _DepthFirstLoop
     vars(builtins).update(_tc_set=OrderedSet)
-    vars(asyncio).update(wait=_wait, wait_for=_wait_for, as_completed=_as_completed, TaskGroup=_TaskGroup)
+    vars(asyncio).update(
+        gather=_gather, wait=_wait, wait_for=_wait_for, as_completed=_as_completed, TaskGroup=_TaskGroup
+    )
     uuid.uuid4 = _uuid4
 
 
@@ -133,6 +135,11 @@ def _uuid_source() -> random.Random:
 def _uuid4() -> uuid.UUID:
     digits = f"{_uuid_source().getrandbits(128):032x}"
     return uuid.UUID(f"{digits[:12]}4{digits[13:16]}{_uuid_source().choice('89ab')}{digits[17:]}")
+
+
+async def _gather(*awaitables: Any, **options: Any) -> Any:
+    """It started nothing until it was awaited."""
+    return await tasks.gather(*awaitables, **options)
 
 
 async def _wait(awaitables: Iterable[Any], timeout: float | None = None, **options: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import binascii
 import marshal
+import sys
 from collections.abc import Collection, Mapping
 from typing import Any, NoReturn
 
@@ -16,6 +17,7 @@ from .scopes import Survey
 
 def serve(message: dict[str, Any]) -> NoReturn:
     """No script runs here, so one instance can check many."""
+    sys.setrecursionlimit(5_000)  # A chain of `elif` or `+` nests one level for each link.
     while True:
         try:
             report = compile_script(message["check"], message["bindings"], message["lookAhead"], message["monty"])

@@ -19,7 +19,8 @@ _OF_RESULTS = frozenset(name for kind in (dict, list, str, int, float) for name 
 
 
 def settle(tree: ast.Module, survey: Survey, paths: Mapping[ast.AST, str]) -> None:
-    _Awaits(tree, survey, paths).rewrite()
+    if survey.has_calls:
+        _Awaits(tree, survey, paths).rewrite()
 
 
 class _Awaits:
@@ -30,6 +31,7 @@ class _Awaits:
         self._parents: dict[ast.AST, ast.AST] = {}
         self._uses: defaultdict[str, list[ast.Name]] = defaultdict(list)
         self._calls: list[ast.Call] = []
+        self._variables: dict[str, bool] = {}  # Whether every use of each needs a value.
         self._index(tree)
 
     def _index(self, node: ast.AST) -> None:
@@ -81,7 +83,9 @@ class _Awaits:
     def _needs_value(self, node: ast.expr) -> bool:
         match parent := self._parents[node]:
             case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)) if isinstance(node, ast.Call):
-                return all(map(self._needs_value, self._uses[name]))
+                if name not in self._variables:
+                    self._variables[name] = all(map(self._needs_value, self._uses[name]))
+                return self._variables[name]
             case ast.Assign([ast.Tuple() | ast.List()]):
                 return True
             case ast.Return():

@@ -1,7 +1,8 @@
 """Building and reading syntax trees."""
 
 import ast
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -46,11 +47,30 @@ def statements(code: str, at: ast.AST) -> list[Any]:
     return tree.body
 
 
-class Rewriter(ast.NodeTransformer):
+class Rewriter:
     """Leaves alone what is not run as it is written: patterns, and annotations, which may name anything."""
 
+    _visitors: ClassVar[dict[type, Callable[..., Any]]]
+
+    def __init_subclass__(cls) -> None:
+        cls._visitors = {
+            kind: getattr(cls, f"visit_{name}", cls.generic_visit)
+            for name, kind in vars(ast).items()
+            if isinstance(kind, type) and issubclass(kind, ast.AST) and not issubclass(kind, _INERT)
+        }
+
     def visit(self, node: ast.AST) -> Any:
-        return node if isinstance(node, _INERT) else super().visit(node)
+        visitor = self._visitors.get(type(node))
+        return visitor(self, node) if visitor else node
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        """Quicker than `ast.NodeTransformer`'s, since a node is only ever replaced by one other."""
+        for field in node._fields:
+            if type(value := getattr(node, field)) is list:
+                value[:] = [self.visit(item) for item in value]
+            elif type(value) in self._visitors:
+                setattr(node, field, self.visit(value))
+        return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         node.target, node.value = self.visit(node.target), node.value and self.visit(node.value)

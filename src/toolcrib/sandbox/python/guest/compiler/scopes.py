@@ -43,6 +43,7 @@ class Survey:
         self.attributes: set[str] = set()
         """Those that the script's own objects may have."""
         self.top_returns: set[ast.Return] = set()
+        self.has_calls = False
         self.iterates_async = False
         self.text_annotations = False
         self._values: dict[str, ast.Assign] = {}
@@ -65,13 +66,19 @@ class Survey:
                 self._visit(node, scope)
 
     def _visit(self, node: ast.AST, scope: Scope) -> None:
+        if isinstance(node, _LEAVES):
+            return
+        if type(node) is ast.Name and type(node.ctx) is ast.Load:
+            self.scope_of[node] = scope
+            self.read.add(node.id)
+        elif isinstance(node, _ONLY_HOLD_OTHERS):
+            self.has_calls |= type(node) is ast.Call
+            self._visit_all(ast.iter_child_nodes(node), scope)
+        else:
+            self._note(node, scope)
+
+    def _note(self, node: ast.AST, scope: Scope) -> None:
         match node:
-            case ast.Constant() | ast.expr_context():
-                return
-            case ast.Name(name, ast.Load()):
-                self.scope_of[node] = scope
-                self.read.add(name)
-                return
             case ast.Name(name) | ast.arg(name):
                 self._bind(name, scope)
                 return
@@ -167,4 +174,6 @@ class Survey:
             self.attributes.add(name)
 
 
+_LEAVES = (ast.Constant, ast.expr_context, ast.operator, ast.cmpop)
+_ONLY_HOLD_OTHERS = (ast.Call, ast.keyword, ast.Dict, ast.List, ast.Tuple, ast.Subscript, ast.BinOp, ast.Compare)
 _OPENS_SCOPE = Function | Comprehension | ast.Lambda | ast.ClassDef
