@@ -74,7 +74,7 @@ def expression(chance):
             f"{words}.{chance.choice(['title', 'casefold', 'split', 'splitlines', 'swapcase', 'isalnum'])}()",
             f"{words}[{chance.randint(-9, 9)} : {chance.randint(-9, 9)} : {chance.randint(-2, 2)}]",
             f"list(csv.reader(io.StringIO({words})))",
-            f"format({number()}, {text('+', '>9', ',', '.2', 'f', 'e', 'd', '%', most=3)})",
+            f"format({number()}, {text('+', '>9', ',', '.2f', 'e', 'd', '%', most=3)})",
             f"({number()}) {chance.choice(['//', '%', '*', '/', '<', '&'])} ({number()})",
             f"str(decimal.Decimal(str({number()})).quantize(decimal.Decimal('0.01')))",
             f"str(datetime.datetime.strptime({text('3', '/', '24', '12/', '2024/', most=5)}, '%m/%d/%Y'))",
