@@ -10,7 +10,8 @@ from starlette.responses import Response
 
 from toolcrib.catalog import Catalog, Tool
 from toolcrib.catalog.discovery import UNCATEGORIZED, identity_requirements
-from toolcrib.catalog.search import MAX_RESULTS, MAX_SUMMARY
+from toolcrib.catalog.search import MAX_RESULTS
+from toolcrib.catalog.segment import MAX_SUMMARY
 from toolcrib.catalog.words import first_sentence
 from toolcrib.config import identity_advice
 from toolcrib.errors import InvalidArgumentsError, ToolcribError
