@@ -60,9 +60,10 @@ async def test_it_holds_for_any_argument_of_any_local_server(user):
             ("move_item", {"old": "settings", "new": "other"}),
             ("store_note", {"folder": "settings", "name": "gate.toml"}),
             ("run_shell", {"command": "echo x >>'~/settings/gate.toml'"}),
+            ("run_shell", {"command": "echo x >> ~/.zshrc"}),
         ]:
             assert "always asks" in (await question(gateway, f"mine.{tool}", **arguments))["note"]
-        assert await question(gateway, "mine.run_shell", command="./run --all", cwd=str(user / "app")) is None
+        assert await question(gateway, "mine.run_shell", command="./run --skip=.git", cwd=str(user / "app")) is None
         assert await question(gateway, "mine.store_note", folder="app", name="todo", text="settings") is None
 
 
@@ -93,5 +94,7 @@ async def test_a_folder_that_the_config_keeps_beside_itself_is_the_servers_to_us
         assert await question(gateway, "files.read_text_file", path="a.md") is None
         assert await question(gateway, "files.write_file", path=f"{home}/notes/b.md", content="") is None
         assert await question(gateway, "mine.save", path="c.md", text="hello") is None
+        (home / "cache").mkdir(exist_ok=True)
+        assert await question(gateway, "mine.save", path="c.md", text="cache") is None
         assert await question(gateway, "mine.save", path="toolcrib.toml")
         assert await question(gateway, "mine.read_note", name="toolcrib.db")

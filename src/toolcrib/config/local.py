@@ -17,6 +17,7 @@ _ELSEWHERE = re.compile(
     r"(?:\.exe|\.cmd|@\S*)?(?=$|[\s\"';])",
     re.IGNORECASE,
 )
+_OWN_MOUNTS = re.compile(r"\bunshare( -\S+)* (-[a-zA-Z]*[mR]|--mount|--root)")
 _CODE = re.compile(r"\.(pyw?|pyz|[cm]?[jt]s|sh|bash|zsh|rb|php|pl|jar|dll|exe|bat|cmd|ps1)$", re.IGNORECASE)
 _SETTINGS = re.compile(r"conf|env|secret|cred|token|key|setting|requirements", re.IGNORECASE)
 _FOLDER_VARIABLE = re.compile(r"(^|_)(FILES?|ALLOWED|WORKSPACE|ROOT|BASE|VAULT)_(PATHS?|DIRS?|DIRECTOR\w+|FOLDERS?)$")
@@ -42,7 +43,7 @@ def shares_our_disk(config: ConnectorConfig) -> bool:
     folder = working_folder(config)
     words = [config.command, *(word for word in config.args if not os.path.isdir(folder / word))]
     scripts = (_shell_script(path) for path in programs(config))
-    return not any(map(_ELSEWHERE.search, (*words, *scripts)))
+    return not any(map(_ELSEWHERE.search, (*words, *scripts))) and not _OWN_MOUNTS.search(" ".join(words))
 
 
 def working_folder(config: ConnectorConfig) -> Path:

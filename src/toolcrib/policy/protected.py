@@ -49,7 +49,9 @@ _PATHS = vocabulary("""
     out location uri url
 """)
 _BASES = vocabulary("cwd workdir repo repository project workspace root base working")
-_CODE = vocabulary("command cmd shell script code sql arg argv argument program executable interpreter input")
+_PROGRAMS = vocabulary("command cmd shell program executable interpreter")
+_CODE = _PROGRAMS | vocabulary("script code sql arg argv argument input")
+_REDIRECT = re.compile(r"(?:>|\btee(?: -a)? ) {0,9}([^\s<>|;&]+)")
 _WORD = re.compile(r"\"([^\"\n]+)\"|'([^'\n]+)'|([^\s\"'`=<>|;&(),]+)")
 
 Role = Literal["path", "base", "code", "other"]
@@ -76,6 +78,9 @@ def mentions(value: Any, key: str = "") -> Iterator[Mention]:
         words = {word for match in _WORD.finditer(value) for word in match.groups() if word}
         inner = {each[3] for word in words for each in _WORD.finditer(word) if each[3]}
         yield from (Mention(word, "code") for word in {value, *words, *inner} if _could_be_path(word))
+        written = {target.strip("\"'") for target in _REDIRECT.findall(value)}
+        whole = {value} if singular(words_of(key)[-1]) not in _PROGRAMS else set()
+        yield from (Mention(text, "other") for text in written | whole if _could_be_path(text))
     elif isinstance(value, str) and _could_be_path(value.strip()):
         yield from (Mention(text, _role(key)) for text in {value, value.strip()} if _could_be_path(text))
 

@@ -53,7 +53,7 @@ def objection(entry: "Entry", arguments: Json) -> str | None:
     named = list(dict.fromkeys(each for each in mentions(arguments) if not is_known or each.role != "other"))
     if sum(1 + each.text.count("/") + each.text.count("\\") for each in named) > MAX_NAMES:
         return f"Its arguments hold more than the {MAX_NAMES:,} names that are checked for protected paths."
-    call = _Call(entry.section.protection, folders, pack, named)
+    call = _NamedPaths(entry.section.protection, folders, pack, named)
     words = words_of(entry.tool.method)
     if not writes or isinstance(recipe, Git):
         by_content = not _SEARCHES.isdisjoint(words) and (
@@ -80,7 +80,12 @@ def _pack(entry: "Entry") -> Pack | None:
     return inventory.packs.get(entry.tool.method) if inventory else None
 
 
-class _Call:
+def _is_word(mention: Mention) -> bool:
+    """Neither its argument's name nor its spelling suggests a path."""
+    return mention.role != "path" and {"/", "\\", "~"}.isdisjoint(mention.text)
+
+
+class _NamedPaths:
     def __init__(self, protection: Protection, folders: Folders, pack: Pack | None, named: list[Mention]) -> None:
         self._protection, self._folders, self._pack = protection, folders, pack
         self._named = named
@@ -93,6 +98,8 @@ class _Call:
     def reads(self, *, beneath: bool) -> Iterator[str]:
         for mention in self._named:
             for path, from_home in self._paths(mention.text, existing=True):
+                if from_home and _is_word(mention) and os.path.isdir(path):
+                    continue  # A search for "cache" does not mean the folder beside the config.
                 reach = Reach(beneath and mention.role in ("path", "base"), from_home=from_home)
                 if why := self._protection.of_read(path, self._folders, reach):
                     yield why
@@ -100,12 +107,12 @@ class _Call:
     def writes(self, declared: list[str], *, shallow: bool, on_trees: bool) -> Iterator[str]:
         sure = [Mention(text, "path") for text in declared if "\0" not in text]
         for mention in dict.fromkeys([*sure, *self._named]):
-            role, is_bare = mention.role, not {"/", "\\", "~"}.intersection(mention.text)
-            is_place = role == "path" or (role == "other" and not is_bare and any(map(str.isalnum, mention.text)))
+            role, is_word = mention.role, _is_word(mention)
+            is_place = role == "path" or (role == "other" and not is_word and any(map(str.isalnum, mention.text)))
             whole = on_trees or mention in sure
             reach = Reach(not shallow and (whole or is_place), not shallow and whole, runs=role == "code")
             for path, from_home in self._paths(mention.text):
-                if is_bare and role != "path" and not os.path.lexists(path):
+                if is_word and (not os.path.lexists(path) or (from_home and not on_trees and os.path.isdir(path))):
                     why = None if reach.runs else self._protection.of_new_name(path)
                 else:
                     globs = [self._folders.expanded(glob) for glob in self._pack.protect] if self._pack else []
