@@ -1,6 +1,7 @@
 import json
 import re
-from dataclasses import replace
+import tomllib
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from toolcrib.listing import Listing
 from toolcrib.policy import classify, packs
 from toolcrib.policy.decision import Facts, decide
 from toolcrib.policy.startup import Startup
+from toolcrib.rules import Pack
 
 
 def recorded(name):
@@ -113,3 +115,10 @@ def test_a_faulty_pack_is_refused_with_its_cause(tmp_path, text, cause):
 def test_the_manuals_pack_loads(tmp_path):
     [example] = re.findall(r"```\n( +version = 1\n.*?)```", (ROOT / "docs" / "packs.md").read_text(), re.DOTALL)
     assert len(read_pack(fill(tmp_path, {"a.toml": example}) / "a.toml").rules) == 2
+
+
+def test_a_pack_of_version_1_is_read_whole():
+    file = ROOT / "tests" / "release" / "fixtures" / "pack1" / "notes.toml"
+    pack = read_pack(file)
+    assert pack == Pack.from_table(tomllib.loads(file.read_text()))
+    assert all(asdict(pack).values()) and len(pack.rules) == len(pack.definitions) == 3

@@ -24,9 +24,15 @@ async def git_calls(gateway, shop):
         await undone(gateway, outcome)
         assert shop.git("ls-files", "--stage") == index
 
-    assert "+staged" in str((await question(gateway, "git.git_commit", **repo, message="Try"))["changes"])
+    changes = (await question(gateway, "git.git_commit", **repo, message="Try"))["changes"]
+    shown = [(each["field"].split()[0], each["before"], each["after"]) for each in changes]
+    assert shown == [("src/m0.py", "from db import get_user", "staged"), ("src/m1.py", "from db import get_user", "")]
+    waiting = await call(gateway, "git.git_commit", **repo, message="Try")
+    await gateway.approve(waiting["runId"])
+    shop.git("add", "src/m0.py")
+    assert (await gateway.resume(waiting["runId"]))["status"] == "paused"
     outcome = await approved(gateway, "git.git_commit", **repo, message="Ours")
-    shop.git("commit", "-qam", "Theirs")
+    shop.git("commit", "-qm", "Theirs", "--allow-empty")
     assert "no longer the tip" in (await gateway.undo(outcome["runId"], force=True))["notUndone"][0]["reason"]
 
     shop.git("checkout", "-qb", "editor")
@@ -101,8 +107,9 @@ async def chrome_calls(gateway, shop):
 def sql_calls(path, argument):
     async def calls(gateway, shop):
         assert await question(gateway, path, **{argument: "SELECT 1; COMMIT; DELETE FROM orders"})
-        count, rows = (await question(gateway, path, **{argument: "DELETE FROM orders WHERE id < 3"}))["changes"]
-        assert (count["before"], [row["customer"] for row in rows["before"]]) == (2, ["Acme", "Bolt"])
+        asked = await question(gateway, path, **{argument: "UPDATE orders SET total = id * 7 WHERE id < 3"})
+        shown = sorted((each["before"]["customer"], each["after"]["total"]) for each in asked["changes"])
+        assert (asked["changes"][0]["field"], shown) == ("row 1 of 2", [("Acme", 7), ("Bolt", 14)])
 
     return calls
 

@@ -111,7 +111,12 @@ def test_anything_else_asks():
 @pytest.mark.parametrize(
     ("text", "dialect", "sample"),
     [
-        ("UPDATE t AS x SET a = 1 WHERE x.b < 3", "postgres", "SELECT * FROM t AS x WHERE x.b < 3 LIMIT 5"),
+        (
+            "UPDATE t AS x SET a = 1 WHERE x.b < 3",
+            "postgres",
+            "SELECT *, 1 AS new_0_ FROM t AS x WHERE x.b < 3 LIMIT 5",
+        ),
+        ("UPDATE t SET a = nextval('s'), b = DEFAULT", "postgres", "SELECT * FROM t LIMIT 5"),
         ("DELETE FROM t", "tsql", "SELECT TOP 5 * FROM t"),
         ("DELETE FROM t WHERE tidy_up(a)", "postgres", None),
         ("DELETE FROM t USING u WHERE t.a = u.a", "postgres", None),

@@ -36,6 +36,9 @@ _MAKES_FILES = vocabulary("screenshot snapshot pdf capture dump")
 _DATABASES = vocabulary("database db mysql postgres postgresql sqlite mssql oracle duckdb snowflake clickhouse")
 _ADDRESSES = vocabulary("url uri endpoint path")
 _FILE = re.compile(r"(paths?|files?|filenames?|folder)$|^(source|src|dst)$")
+_NOT_ON_DISK = re.compile(
+    r"url|\b(json ?path|cookie|browser|collection|workspace id|iam|bucket|api|spec|server-side)\b"
+)
 _MORE_THAN_FILES = vocabulary("run execute exec start launch upload deploy install commit push share")
 _REMOTE = vocabulary("owner repo bucket host channel")
 _INERT = vocabulary("validate lint parse format search estimate")
@@ -76,6 +79,10 @@ def file_arguments(schema: Shape, name: Name, prose: Prose) -> list[str]:
     texts = [
         each for each in named if schema.child(each).types & {"string", "array"} and not schema.child(each).choices
     ]
+    about = {
+        each: f"{' '.join(name.words)} {each} {schema.child(each).description} {prose.text[:200]}" for each in texts
+    }
+    texts = [each for each in texts if not _NOT_ON_DISK.search(about[each].lower())]
     outputs = [each for each in texts if _role(each) == "output"]
     return outputs if outputs and name.verb not in ("move", "rename", "mv") else texts
 

@@ -78,7 +78,7 @@ def _rows(matching: Matching, sql: Sql, arguments: Json) -> Rows:
         table=matching.table,
         count=count,
         sample=sample,
-        assignments=matching.assignments,
+        columns=matching.columns,
     )
 
 

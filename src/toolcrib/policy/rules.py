@@ -7,7 +7,7 @@ from typing import Any
 
 from toolcrib.errors import ConfigError
 from toolcrib.introspection.schemas import Shape
-from toolcrib.listing import ToolSpec
+from toolcrib.listing import Json, ToolSpec
 from toolcrib.policy.by_argument import with_sql
 from toolcrib.policy.startup import Startup
 from toolcrib.policy.verdict import DEPENDS, Case, Verdict
@@ -62,7 +62,7 @@ class Ruling:
         if rule.safety == "read":
             return Verdict("read", rule.note or f"{self.author} declares it a read.")
         if rule.undo is not None:
-            return self._with_undo(verdict, rule)
+            return self._with_undo(verdict, rule, rule.undo)
         if rule.safety == "gated":
             return Verdict("gated", rule.note or f"{self.author} gates it.", undo=verdict.undo)
         if rule.safety != "undoable" or verdict.safety == "undoable":
@@ -71,11 +71,11 @@ class Ruling:
             return demoted(f"{self.author} calls it undoable, but no way to undo it is known. Add `undo` to the rule.")
         return Verdict("undoable", rule.note or f"{self.author} lets it run unasked.", recipe.reader, recipe)
 
-    def _with_undo(self, verdict: Verdict, rule: Rule) -> Verdict:
+    def _with_undo(self, verdict: Verdict, rule: Rule, undo: Json) -> Verdict:
         try:
-            recipe, note = self._recipe(rule.undo), rule.note
+            recipe, note = declare_undo(self.spec, undo, self.siblings), rule.note
             if recipe.needs_disk and rule.remote_undo and not (self.startup and self.startup.same_disk):
-                recipe = self._recipe(rule.remote_undo)
+                recipe = declare_undo(self.spec, rule.remote_undo, self.siblings)
                 note = f"`{recipe.reader}` reads first, and `{recipe.inverse}` takes the call back. A new file asks."
         except ConfigError as error:
             return demoted(f"The `undo` of its rule cannot be used: {error.message}")
@@ -85,9 +85,6 @@ class Ruling:
             own = verdict.note if verdict.safety == "gated" else f"{self.author} gates it."
             return Verdict("gated", note or own, undo=recipe)
         return Verdict("undoable", note or self._how(recipe), recipe.reader, recipe)
-
-    def _recipe(self, undo: Any) -> Recipe[Any]:
-        return declare_undo(self.spec, undo, self.siblings)
 
     def _how(self, recipe: Recipe[Any]) -> str:
         if recipe.kind == "files":

@@ -15,8 +15,8 @@ class Matching:
     table: str
     count: str
     sample: str
-    assignments: str | None
-    """None for a DELETE."""
+    columns: tuple[str, ...] | None
+    """Those that are set, or None for a DELETE. The sample has each one's new value as `new_N_`, where it can."""
 
 
 @dataclass(frozen=True, slots=True)

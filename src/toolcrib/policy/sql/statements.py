@@ -148,12 +148,21 @@ def _matching(tree: exp.Update | exp.Delete, dialect: str) -> Matching | None:
         return None
     if table.args.get("joins") or (where and where.find(exp.Rand)):
         return None
-    queries = [exp.select("COUNT(*) AS matching"), exp.select("*").limit(SAMPLE_ROWS)]
-    for query in queries:
+
+    def read(query: exp.Select) -> str | None:
         query.set("from_", exp.From(this=table.copy()))
         query.set("where", where.copy() if where else None)
-    count, sample = (query.sql(dialect, comments=False, unsupported_level=ErrorLevel.IGNORE) for query in queries)
-    if read_statement(count, dialect).objection or read_statement(sample, dialect).objection:
-        return None
-    assignments = ", ".join(each.sql(dialect, comments=False) for each in tree.expressions)
-    return Matching(table.name, count, sample, assignments or None)
+        text = query.sql(dialect, comments=False, unsupported_level=ErrorLevel.IGNORE)
+        return None if read_statement(text, dialect).objection else text
+
+    settings = [each for each in tree.expressions if isinstance(each, exp.EQ) and isinstance(each.this, exp.Column)]
+    values = [
+        exp.alias_(each.expression.copy(), f"new_{number}_")
+        for number, each in enumerate(settings)
+        if each.expression.sql().upper() != "DEFAULT"
+    ]
+    # Oracle takes a bare `*` only by itself.
+    samples = (exp.select("*", *more).limit(SAMPLE_ROWS) for more in ([] if dialect == "oracle" else values, []))
+    count, sample = read(exp.select("COUNT(*) AS matching")), next(filter(None, map(read, samples)), None)
+    columns = tuple(each.this.name for each in settings) if isinstance(tree, exp.Update) else None
+    return Matching(table.name, count, sample, columns) if count and sample else None

@@ -1,12 +1,13 @@
 """Recipes for a local git repository. A server has no tool that deletes a branch or a commit, so these run `git`."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from toolcrib.listing import Json
-from toolcrib.text import shorten
+from toolcrib.text import counted, shorten
 from toolcrib.undo.disk import Disk
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State
 
@@ -33,7 +34,8 @@ class SavedRepository(State):
     """Where a ref points, or each staged file's mode and blob. What is missing is left out."""
     after: dict[str, str] | None = None
     tip: str = ""
-    diff: str | None = None
+    diff: tuple[Change, ...] | None = None
+    """What a commit records."""
     rewrites: tuple[str, ...] = ()
     """The working files that a switch changes."""
     objection: str | None = None
@@ -58,8 +60,8 @@ class Git(Recipe[SavedRepository]):
         state = SavedRepository(root, ref, tip=await _commit(disk, root, "HEAD"), subject=root)
         state = replace(state, before=await self._values(disk, state))
         if self.git == "commit":
-            diff = await disk.git(root, "diff", "--cached", "--stat", "--patch", *_PLAIN_DIFF)
-            return replace(state, diff=shorten(diff, _DIFF_CHARACTERS))
+            patch = await disk.git(root, "-c", "core.quotePath=false", "diff", "--cached", "--no-prefix", *_PLAIN_DIFF)
+            return replace(state, diff=_staged_changes(patch), subject=f"{ref.removeprefix('refs/heads/')} in {root}")
         return state
 
     async def capture(self, call: Call) -> SavedRepository:
@@ -95,8 +97,7 @@ class Git(Recipe[SavedRepository]):
 
     def changes(self, arguments: Json, state: SavedRepository) -> list[Change]:
         if state.diff is not None:
-            # As `before`, so that the question is asked again if what is staged changes while it waits.
-            return [Change(f"staged for {state.ref.removeprefix('refs/heads/')}", state.diff, None)]
+            return list(state.diff)
         if state.after is not None:
             return _changes(state.before, state.after, _differing(state.before, state.after))
         name = arguments.get(self.branch or "")
@@ -155,6 +156,28 @@ class Git(Recipe[SavedRepository]):
         raw = ("diff", "--cached", "--raw", "--no-abbrev", "-z", "--ignore-submodules=none", *_PLAIN_DIFF)
         parts = (await disk.git(state.root, *raw)).split("\0")
         return {path: " ".join(line.split()[1:4:2]) for line, path in zip(parts[::2], parts[1::2], strict=False)}
+
+
+def _staged_changes(patch: str) -> tuple[Change, ...]:
+    """Each file's hunks as they were and are. Its name carries a digest, so a change to what is staged asks again."""
+    changes, files, room = [], re.split(r"(?m)^diff --git ", patch)[1:], _DIFF_CHARACTERS
+    for position, part in enumerate(files):
+        if room < 0:
+            rest = files[position:]
+            return (*changes, Change(f"{counted(len(rest), 'more file')} [{_short_digest(''.join(rest))}]", "", ""))
+        header, *hunks = re.split(r"(?m)^@@.*\n", part)
+        names, _, facts = header.partition("\n")
+        lines = "\n …\n".join(hunk.removesuffix("\n") for hunk in hunks).split("\n")
+        old, new = ("\n".join(line[1:] for line in lines if line[:1] in (" ", sign)) for sign in "-+")
+        about = "" if hunks and "old mode" not in facts else facts.partition("index ")[0].strip() or "binary"
+        name = f"{names[: len(names) // 2]} [{_short_digest(part)}] {' '.join(about.split())}".rstrip()
+        changes.append(Change(name, shorten(old, _DIFF_CHARACTERS), shorten(new, _DIFF_CHARACTERS)))
+        room -= len(part)
+    return tuple(changes)
+
+
+def _short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 async def _head(disk: Disk, root: str) -> str:

@@ -28,7 +28,8 @@ class Rows(Recipe[MatchedRows]):
     count: Json
     sample: Json
     """The reader's arguments for each."""
-    assignments: str | None = None
+    columns: tuple[str, ...] | None = None
+    """Those that an UPDATE sets. The sample gives their new values as `new_0_`, `new_1_` and so on."""
 
     @property
     def can_undo(self) -> bool:
@@ -55,9 +56,21 @@ class Rows(Recipe[MatchedRows]):
         await self.capture(call)
 
     def changes(self, arguments: Json, state: MatchedRows) -> list[Change]:
-        after = self.assignments and f"SET {self.assignments}"
-        left = state.count if self.assignments else 0
-        return [Change("matching rows", state.count, left), Change("the first of them", state.sample, after)]
+        if not isinstance(state.sample, list) or not all(isinstance(row, dict) for row in state.sample):
+            return [Change(f"the first of {state.subject}", state.sample)] if state.count else []
+        return [
+            Change(f"row {number} of {state.count:,}", *self._before_and_after(row))
+            for number, row in enumerate(state.sample, 1)
+        ]
+
+    def _before_and_after(self, row: Json) -> tuple[Json, Json | None]:
+        if self.columns is None:
+            return row, None
+        aliases = {f"new_{number}_": column for number, column in enumerate(self.columns)}
+        before = {name: value for name, value in row.items() if name.lower() not in aliases}
+        given, own = {name.lower(): value for name, value in row.items()}, {name.lower(): name for name in before}
+        new = {own.get(column.lower(), column): given.get(alias, "(not known)") for alias, column in aliases.items()}
+        return before, before | new
 
 
 def _records(answer: Any) -> Any:
@@ -69,7 +82,7 @@ def _records(answer: Any) -> Any:
             return answer
     if isinstance(answer, str):  # A fence with a fresh id in each answer would make the rows seem to have changed.
         fenced = re.search(r"^<([\w-]+)>\n(.*)\n</\1>$", answer, re.MULTILINE | re.DOTALL)
-        return fenced[2] if fenced else answer
+        return parsed(fenced[2]) if fenced else answer
     while isinstance(answer, dict) and (key := next((key for key in ("rows", "data", "result") if key in answer), "")):
         answer = answer[key]
     return answer
