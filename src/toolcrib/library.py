@@ -4,12 +4,13 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from toolcrib.catalog import Catalog, DescribeOutput, SearchOutput, Tool, discovery
 from toolcrib.connectors.functions import as_connector
-from toolcrib.errors import ConnectorError, EmptyCatalogError
+from toolcrib.errors import ConnectorError, EmptyCatalogError, InputError
 from toolcrib.gateway import Caller, ExecuteTool, Front, Member, Outcome, Scope, Source, list_live
 from toolcrib.home import Home
 from toolcrib.listing import Json, Language, Safety
@@ -67,9 +68,25 @@ class Gateway:
         """Take back a decision that has not been acted on."""
         return await self._front.withdraw(id, steps=steps)
 
-    async def undo(self, id: str, *, force: bool = False) -> Json:
-        """Undo a call or a run. Gives `undone`, `notUndone` with reasons, and `alreadyUndone`."""
-        return await self._front.undo(id, force=force)
+    async def undo(self, id: str, *, force: bool = False, dry_run: bool = False) -> Json:
+        """Undo a call or a run. Gives `undone`, `notUndone` with reasons, and `alreadyUndone`.
+
+        A dry run changes nothing, and gives `wouldUndo`.
+        """
+        return await self._front.undo(id, force=bool(force), dry_run=dry_run)
+
+    async def undo_last(self, *, force: bool = False, dry_run: bool = False) -> Json:
+        """Undo the latest run that has a write still in place."""
+        return await self._front.undo_recent(force=bool(force), dry_run=dry_run)
+
+    async def undo_since(self, since: float | timedelta | str, *, force: bool = False, dry_run: bool = False) -> Json:
+        """Undo every run that wrote within so many seconds, or from the run with this id on."""
+        if isinstance(since, str):
+            return await self._front.undo_recent(since_id=since, force=bool(force), dry_run=dry_run)
+        seconds = since.total_seconds() if isinstance(since, timedelta) else since
+        if not isinstance(seconds, int | float) or not seconds >= 0:
+            raise InputError("`since` is a number of seconds that is not negative, a timedelta or a run's id.")
+        return await self._front.undo_recent(seconds=seconds, force=bool(force), dry_run=dry_run)
 
     def execute_tool(self) -> ExecuteTool:
         return self._front.acting_as(Caller.local(operator=False)).execute_tool()

@@ -1,9 +1,11 @@
 import asyncio
+import json
+import time
 
 import pytest
 
 import toolcrib
-from tests.support import reference_server
+from tests.support import cli, cli_json, reference_server
 from tests.support.desk import connector_toml
 
 pytestmark = pytest.mark.anyio
@@ -100,11 +102,10 @@ async def test_a_real_file_is_overwritten_unasked_and_restored_byte_for_byte(tmp
     config = configure(connector_toml("files", reference_server("filesystem", tmp_path)))
     async with toolcrib.open(config) as gateway:
         written = await gateway.execute(f"await files.write_file(path={str(sound)!r}, content='new')")
-        latin = await gateway.execute(f"await files.write_file(path={str(lossy)!r}, content='new')")
+        await gateway.execute(f"await files.write_file(path={str(lossy)!r}, content='new')")
     assert (written.status, sound.read_text(), lossy.read_text()) == ("completed", "new", "new")
     async with toolcrib.open(config) as gateway:
-        await gateway.undo(written.run_id)
-        await gateway.undo(latin.run_id)
+        await gateway.undo_since(written.run_id)
     assert (sound.read_bytes(), lossy.read_bytes()) == (before, b"na\xefve")
 
 
@@ -125,3 +126,127 @@ async def test_parallel_writes_to_one_file_take_turns_however_its_path_is_spelt(
         assert len(set(found)) == 3
         await gateway.undo(outcome.run_id)
     assert note == {"text": ""}
+
+
+async def test_a_forced_undo_keeps_what_it_overwrote_and_can_be_undone(gateway, desk):
+    outcome = await gateway.execute('await desk.update_ticket(id=1, title="New")')
+    desk.tickets[1]["title"] = "Theirs"
+    [undo] = (await gateway.undo(outcome.run_id, force=True))["undoRuns"]
+    await gateway.undo(undo)
+    assert desk.tickets[1]["title"] == "Theirs"
+    [refused] = (await gateway.undo_last())["notUndone"]
+    assert refused["conflicts"][0]["changes"] == [{"field": "title", "before": "New", "after": "Theirs"}]
+
+
+async def test_a_conflict_names_the_later_run_that_caused_it(gateway, desk):
+    first, second, _ = [
+        await gateway.execute(f"await desk.update_ticket(id={number}, title={title!r})")
+        for number, title in ((1, "a"), (1, "b"), (2, "c"))
+    ]
+    [refused] = (await gateway.undo(first.run_id))["notUndone"]
+    assert (refused["subject"], refused["causedBy"]["runId"]) == ("Ticket 1", second.run_id)
+    assert f"toolcrib undo {second.run_id}" in refused["reason"]
+
+
+async def test_runs_are_undone_in_the_journals_order_though_the_clock_steps_back(gateway, desk, monkeypatch):
+    now = time.time
+    for behind, title in enumerate("abc"):
+        monkeypatch.setattr(time, "time", lambda behind=behind: now() - 100 * behind)
+        await gateway.execute(f"await desk.update_ticket(id=1, title={title!r})")
+    foreseen = await gateway.undo_since(3600, dry_run=True)
+    assert [each["changes"][0]["after"] for each in foreseen["wouldUndo"]] == ["b", "a", "Ticket 1"]
+    assert (foreseen["notUndone"], desk.tickets[1]["title"]) == ([], "c")
+    await gateway.undo_last()
+    assert desk.tickets[1]["title"] == "b"
+    assert (len((await gateway.undo_since(3600))["undone"]), desk.tickets[1]["title"]) == (2, "Ticket 1")
+    assert not any((await gateway.undo_last()).values())
+
+
+async def test_a_write_that_timed_out_stays_unknown_until_it_is_seen_to_land():
+    note, lands = {"text": "old"}, asyncio.Event()
+    late = []
+
+    async def get_note(id: int) -> dict:
+        return dict(note)
+
+    async def land(text):
+        await lands.wait()
+        note["text"] = text
+
+    async def update_note(id: int, text: str) -> None:
+        late.append(asyncio.create_task(land(text)))
+        await asyncio.shield(late[-1])
+
+    async with toolcrib.open(connectors=[toolcrib.Functions("notes", [get_note, update_note])]) as gateway:
+        with pytest.raises(toolcrib.ToolcribError, match="timed out"):
+            await gateway.invoke_tool("notes.update_note", {"id": 1, "text": "new"}, timeout_ms=500)
+        assert [each["code"] for each in (await gateway.undo_last())["notUndone"]] == ["outcome_unknown"]
+        lands.set()
+        await late[0]
+        assert (len((await gateway.undo_last())["undone"]), note) == (1, {"text": "old"})
+
+
+async def test_a_tool_whose_undo_failed_asks_until_a_person_trusts_it_again():
+    note = {"state": "draft"}
+
+    def get_note(id: int) -> dict:
+        return dict(note)
+
+    def update_note(id: int, state: str) -> None:
+        if state != "draft":
+            note["state"] = state
+
+    notes = toolcrib.Functions("notes", [get_note, update_note])
+    async with toolcrib.open(connectors=[notes]) as gateway:
+        outcome = await gateway.execute("await notes.update_note(id=1, state='done')")
+        assert (await gateway.undo(outcome.run_id))["notUndone"][0]["code"] == "undo_unverified"
+        [waiting] = (await gateway.execute("await notes.update_note(id=1, state='old')")).pending
+        assert "toolcrib undo --trust notes.update_note" in waiting["reason"]
+    cli("undo", "--trust", "notes.update_note")
+    async with toolcrib.open(connectors=[notes]) as gateway:
+        assert (await gateway.execute("await notes.update_note(id=1, state='old')")).status == "completed"
+
+
+async def test_an_agent_cannot_undo_what_needed_approval(desk, configure):
+    async with toolcrib.open(
+        configure('[tools."desk.update_ticket"]\napproval = "always"'), connectors=[desk]
+    ) as gateway:
+        paused = await gateway.execute('await desk.update_ticket(id=1, title="x")')
+        await gateway.approve(paused.run_id)
+        await gateway.resume(paused.run_id)
+        refused = (await gateway.execute(f"await codemode.undo({paused.run_id!r})")).result["notUndone"]
+        assert [each["code"] for each in refused] == ["needs_person"]
+        await gateway.undo(paused.run_id)
+    assert desk.tickets[1]["title"] == "Ticket 1"
+
+
+async def test_force_makes_no_second_copy_of_a_file_that_a_later_run_moved(tmp_path, configure):
+    (folder := tmp_path / "notes").mkdir()
+    old, new = folder / "a.txt", folder / "b.txt"
+    old.write_text("one")
+    async with toolcrib.open(configure(connector_toml("files", reference_server("filesystem", folder)))) as gateway:
+        written = await gateway.execute(f"await files.write_file(path={str(old)!r}, content='two')")
+        moved = await gateway.execute(f"await files.move_file(source={str(old)!r}, destination={str(new)!r})")
+        [refused] = (await gateway.undo(written.run_id, force=True))["notUndone"]
+        assert (refused["causedBy"]["runId"], old.exists()) == (moved.run_id, False)
+        new.write_text("theirs")
+        [undo] = (await gateway.undo_since(written.run_id, force=True))["undoRuns"]
+        assert ([*folder.iterdir()], old.read_text()) == ([old], "one")
+        await gateway.undo(undo)
+    assert ([*folder.iterdir()], new.read_text()) == ([new], "theirs")
+
+
+@pytest.mark.slow
+def test_an_overwritten_env_file_comes_back_from_a_new_process_and_its_secret_is_not_stored(tmp_path, configure, home):
+    secret, env = "sk-marked-0123456789", tmp_path / ".env"
+    env.write_text(f"API_KEY={secret}\n")
+    config = configure(connector_toml("files", reference_server("filesystem", tmp_path), env_file=str(env)))
+    run = cli_json(
+        "call", "files.write_file", json.dumps({"path": str(env), "content": "gone"}), "--config", config, status=3
+    )["runId"]
+    cli("approve", run)
+    cli("resume", run)
+    assert env.read_text() == "gone"
+    cli("undo", "--last")
+    assert env.read_text() == f"API_KEY={secret}\n"
+    assert not any(secret.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())

@@ -47,7 +47,7 @@ SECTIONS = {
     },
     "Journal": {
         "log": ("journal", "Show, verify or prune the record of runs and calls."),
-        "undo": ("journal", "Put back what a call or a run changed."),
+        "undo": ("undo", "Put back what a call or a run changed."),
         "settle": ("journal", "Record what became of a write whose reply was lost."),
         "store": ("store", "Back up or restore the SQLite store."),
     },

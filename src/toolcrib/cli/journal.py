@@ -1,4 +1,4 @@
-"""`log`, `undo` and `settle`."""
+"""`log` and `settle`."""
 
 import time
 from typing import Any, get_args
@@ -6,7 +6,6 @@ from typing import Any, get_args
 import click
 
 from toolcrib.cli.options import AGE, storable
-from toolcrib.cli.outcomes import write_undo
 from toolcrib.cli.output import json_option, print_json, print_table, say, tell
 from toolcrib.cli.session import if_slow, run_with, store_option
 from toolcrib.cli.showing import hanging, local_time, write_changes, write_field
@@ -16,7 +15,13 @@ from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable
 
 _COLOURS = {"completed": "green", "paused": "yellow", "interrupted": "yellow", "error": "red"}
-_UNDO_WORDS = {"available": "can be undone", "undoing": "being undone", "undone": "undone"}
+_UNDO_WORDS = {
+    "available": "can be undone",
+    "undoing": "being undone",
+    "undone": "undone",
+    "inexact": "cannot be undone exactly",
+    "copied": "made again as a copy",
+}
 _MOST_CALLS_LISTED = 12
 
 
@@ -59,30 +64,6 @@ def log_command(
     else:
         _list(source, filters, as_json)
     return 0
-
-
-@click.command("undo")
-@click.argument("record_id", metavar="ID")
-@click.option("--force", is_flag=True, help="Go on although the data or the connector has changed since.")
-@store_option
-@json_option
-def undo_command(source: Source, record_id: str, force: bool, as_json: bool) -> int:
-    """Put back what a call changed, or what a whole run did, newest first."""
-
-    async def put_back(front: Front) -> Json:
-        async with front.origin_of(record_id) as origin:
-            with if_slow(lambda: "Undoing…"):
-                return await origin.undo(record_id, force=force)
-
-    report = run_with(source, put_back)
-    left = report["notUndone"]
-    if as_json:
-        print_json({**report, "error": {"code": left[0]["code"], "message": left[0]["reason"]}} if left else report)
-    elif any(report.values()):
-        write_undo(say, report)
-    else:
-        say(f"{record_id} wrote nothing, so there is nothing to undo.")
-    return 1 if left else 0
 
 
 @click.command("settle")

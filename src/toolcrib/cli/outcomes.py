@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from toolcrib.cli.output import say, tell
-from toolcrib.cli.showing import Write, hanging, write_pending, write_plan
+from toolcrib.cli.showing import Write, hanging, write_changes, write_pending, write_plan
 from toolcrib.display.values import exact
 from toolcrib.gateway import Source, spelled
 from toolcrib.listing import Json
@@ -39,12 +39,19 @@ def print_outcome(outcome: Json, waiting: Sequence[Json], plan: Json | None, sto
 
 def write_undo(write: Write, report: Json) -> None:
     for call in report["undone"]:
-        write(f"Undid {_named(call)}", fg="green")
+        write(
+            f"Undid {_named(call)}{'' if call.get('verified', True) else ', though it has no reader to check that'}",
+            fg="green",
+        )
+    for call in report.get("wouldUndo", ()):
+        write(f"Would undo {_named(call)}{': ' + printable(call['subject']) if 'subject' in call else ''}", bold=True)
+        write_changes(write, call["changes"])
     for call in report["alreadyUndone"]:
         write(f"Already undone: {_named(call)}")
     for call in report["notUndone"]:
         reason = call["reason"].removeprefix("Not undone: ").replace("undo ID ", f"undo {call['id']} ")
         write(hanging(f"Could not undo {_named(call)}: {reason}"), fg="red")
+        write_changes(write, [change for conflict in call.get("conflicts", ()) for change in conflict["changes"]])
 
 
 def _named(call: Json) -> str:

@@ -52,6 +52,8 @@ class Front(Session):
     allow = grants.allow
     standing_approvals = grants.standing
     revoke = grants.revoke
+    undo_recent = undo.undo_recent
+    trust_undo = undo.trust
     undo = undo.undo
 
     find_run = history.find

@@ -192,4 +192,6 @@ async def verify(session: Session, checkpoint: str | None = None) -> Json:
 
 async def prune(session: Session, older_than: float) -> int:
     await session.hub.recover()
-    return await session.store.write(journal.prune, time.time() - older_than, session.caller.name)
+    count = await session.store.write(journal.prune, time.time() - older_than, session.caller.name)
+    await session.store.shrink()
+    return count

@@ -30,7 +30,7 @@ from toolcrib.home import Home
 from toolcrib.listing import Json, Language, Listing
 from toolcrib.sandbox import create_sandbox
 from toolcrib.sandbox.base import Sandbox
-from toolcrib.store import Store, settings, snippets
+from toolcrib.store import Store, distrust, settings, snippets
 from toolcrib.store.vault import Vault
 from toolcrib.tasks import Tasks
 
@@ -48,7 +48,7 @@ class Hub:
         self.config = config
         self.store = store
         self.embedded = embedded
-        self.vault = Vault(store.key)
+        self.vault = Vault(store.key, home)
         self.fleet = Fleet(source.profile, home)
         self.recorder = Recorder(store)
         self.shapes = Shapes(store)
@@ -169,6 +169,7 @@ class Hub:
     async def _follow_store(self) -> None:
         if (revision := await self.store.read(settings.revision)) != self._revision:
             self.fleet.set_snippets(await self.store.read(snippets.load))
+            self.fleet.set_distrusted(await self.store.read(distrust.reasons))
             if self._revision:
                 await asyncio.gather(*(link.reread_pins() for link in self.fleet.links.values()))
             self._revision = revision

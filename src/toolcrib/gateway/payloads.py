@@ -146,6 +146,9 @@ class CallPayload(Payload):
         payload.shown = preview_from_json(stored["shown"]) if "shown" in stored else None
         return payload
 
+    def sealed(self, vault: Vault) -> str:
+        return vault.seal(self._to_json(), keep=self.saved is not None)
+
     def _to_json(self) -> Json:
         stored = Payload._to_json(self)
         if self.shown:

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, delete, select
 
 from toolcrib.store import chain, settings
 from toolcrib.store.engines import upsert
-from toolcrib.store.tables import distrusted
+from toolcrib.store.tables import calls, distrusted
 
 
 def add(connection: Connection, connector: str, method: str, call_id: str, reason: str) -> None:
@@ -13,10 +13,15 @@ def add(connection: Connection, connector: str, method: str, call_id: str, reaso
     settings.revise(connection)
 
 
-def clear(connection: Connection, connector: str, method: str, by: str) -> None:
-    connection.execute(delete(distrusted).where(distrusted.c.connector == connector, distrusted.c.method == method))
-    chain.note(connection, "trust", connector=connector, method=method, by=by)
-    settings.revise(connection)
+def clear(connection: Connection, path: str, by: str) -> bool:
+    """By the tool's path, or its original spellings. False if nothing is held against it."""
+    rows = connection.execute(select(distrusted, calls.c.path).join(calls, calls.c.id == distrusted.c.call_id)).all()
+    named = [row for row in rows if path in (row.path, f"{row.connector}.{row.method}")]
+    for row in named:
+        connection.execute(delete(distrusted).where(distrusted.c.call_id == row.call_id))
+        chain.note(connection, "trust", connector=row.connector, method=row.method, by=by)
+        settings.revise(connection)
+    return bool(named)
 
 
 def reasons(connection: Connection) -> dict[str, dict[str, str]]:

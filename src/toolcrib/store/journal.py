@@ -110,7 +110,8 @@ def claim_undo(connection: Connection, call_id: str, last_attempt: str | None, u
     row = connection.execute(select(calls.c.undo, calls.c.undo_run).where(calls.c.id == call_id)).one()
     # A run that has ended may have left its claim behind, if it was cut off or the store was away.
     under_way = connection.scalar(select(runs.c.status).where(runs.c.id == row.undo_run)) == "running"
-    if row.undo_run != last_attempt or not (row.undo == "available" or (row.undo == "undoing" and not under_way)):
+    is_free = row.undo in ("available", "inexact") or (row.undo == "undoing" and not under_way)
+    if row.undo_run != last_attempt or not is_free:
         return False
     chain.change(connection, calls, call_id, undo="undoing", undo_run=undo_run)
     return True
@@ -120,6 +121,23 @@ def end_undo(connection: Connection, call_id: str, undo_run: str, state: UndoSta
     row = connection.execute(select(calls.c.undo, calls.c.undo_run).where(calls.c.id == call_id)).one()
     if (row.undo, row.undo_run) == ("undoing", undo_run):
         chain.change(connection, calls, call_id, undo=state)
+        if state == "undone":
+            _follow_redo(connection, call_id)
+
+
+def _follow_redo(connection: Connection, call_id: str) -> None:
+    """Once all the steps of an undo are undone, the call that they put back is in place again, and so on back."""
+    undone = True
+    while True:
+        step = connection.execute(select(calls.c.run_id, calls.c.decided_by).where(calls.c.id == call_id)).one()
+        if not (step.decided_by or "").startswith("undo of "):
+            return
+        steps = select(calls.c.undo).where(calls.c.run_id == step.run_id, calls.c.decided_by == step.decided_by)
+        if any((state == "undone") != undone for state in connection.scalars(steps.where(calls.c.state == "done"))):
+            return
+        call_id, undone = step.decided_by.removeprefix("undo of "), not undone
+        values = {"undo": "undone", "undo_run": step.run_id} if undone else {"undo": "available", "undo_run": None}
+        chain.change(connection, calls, call_id, **values)
 
 
 def end_run(connection: Connection, run_id: str, error: str) -> None:

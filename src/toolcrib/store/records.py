@@ -13,7 +13,8 @@ from toolcrib.listing import Json, Safety
 RunKind = Literal["script", "call", "undo"]
 RunStatus = Literal["running", "paused", "interrupted", "completed", "error"]
 CallState = Literal["pending", "approved", "denied", "expired", "cancelled", "running", "done", "failed", "unknown"]
-UndoState = Literal["available", "undoing", "undone"]
+UndoState = Literal["available", "inexact", "undoing", "undone", "copied"]
+"""An `inexact` call cannot be put back as it was. It is `copied` once an undo has made the nearest thing."""
 
 OPEN_RUNS = ("running", "paused", "interrupted")
 RESUMABLE_RUNS = ("paused", "interrupted")

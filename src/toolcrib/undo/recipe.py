@@ -61,6 +61,8 @@ class Conflict:
     """From what the call left to what is there now."""
     remedy: str | None = None
     """What to do, where forcing the undo is not the best way."""
+    gone: bool = False
+    """The thing is no longer where the call left it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,6 +69,10 @@ class Snapshot:
     """Why this call must ask whatever its tool's class, as a sentence."""
     preview: Preview = field(default_factory=Preview)
 
+    @property
+    def undoable(self) -> bool:
+        return self.saved is not None and self.doubt is None
+
 
 async def take_snapshot(recipe: Recipe[Any] | None, call: Call) -> Snapshot:
     if recipe is None:

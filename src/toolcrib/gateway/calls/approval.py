@@ -43,7 +43,7 @@ def of_step(
 
 
 def _as_shown(run: Run, match: Match | None, shown: Preview | None, undoable: bool, snapshot: Snapshot) -> bool:
-    if undoable and snapshot.saved is None and not (match and match.step.safety == "undoable"):
+    if undoable and not snapshot.undoable and not (match and match.step.safety == "undoable"):
         return False
     if run.plan and match and match.step.follows:
         return match.step.key not in run.plan.changed

@@ -26,8 +26,8 @@ from toolcrib.policy.decision import Decision, Facts
 from toolcrib.results import script_value, whole_reply
 from toolcrib.store import queries
 from toolcrib.store.journal import DecisionChanged
-from toolcrib.store.records import CallRecord
-from toolcrib.undo import Snapshot
+from toolcrib.store.records import CallRecord, UndoState
+from toolcrib.undo import Saved, Snapshot
 
 MAX_NESTING = 8
 KEPT_READ_CHARS = 32_000
@@ -105,7 +105,7 @@ class _Call:
         if match and waiting is None:
             self._fail_if_denied(match)
         with contextlib.closing(StateReader(run, entry, self._timeout, holds=not request.undoing)) as reader:
-            snapshot = await reader.snapshot(self._arguments)
+            snapshot = await reader.snapshot(self._arguments, request.recipe)
             edit = None if request.undoing else await stale.edit_under(run, entry, self._arguments, reader)
             facts = replace(
                 reader.facts(snapshot),
@@ -159,7 +159,7 @@ class _Call:
         call.role = self._entry.policy.role
         payload = self._run.payload_of(call)
         payload.note, payload.definition = decision.reason, self._entry.definition
-        payload.shown, payload.undoable = snapshot.preview, snapshot.saved is not None
+        payload.shown, payload.undoable = snapshot.preview, snapshot.undoable
         payload.stale = edit.digest if edit else None
         self._run.update(call, "pending")
 
@@ -186,7 +186,7 @@ class _Call:
             call.decided_by, call.decided = decision.by, time.time()
         payload.saved = snapshot.saved
         payload.shown = payload.shown or (None if snapshot.saved else snapshot.preview)
-        call.undo, call.fingerprint = "available" if snapshot.saved else None, self._entry.link.fingerprint
+        call.undo, call.fingerprint = _undo_state(snapshot.saved), self._entry.link.fingerprint
         if run.plan and match:
             run.plan.use(match, call)
         await run.start(call, planned=match is not None)
@@ -205,6 +205,7 @@ class _Call:
         try:
             if snapshot.saved:
                 payload.saved = await snapshot.saved.confirmed(reader.call(self._arguments), answer.result)
+                call.undo = _undo_state(payload.saved)
         finally:
             run.update(call, "done")
         await self._commit_outcome()
@@ -239,6 +240,10 @@ class _Call:
         self._run.count_requests(1)
         request = invocation(f"{self._request.key}/{next(self._inner)}", given, self._request.line)
         return (await call_tool(self._run, replace(request, may_pause=may_pause))).value
+
+
+def _undo_state(saved: Saved | None) -> UndoState | None:
+    return None if saved is None else "inexact" if saved.state.shortfall else "available"
 
 
 def _recorded_error(call: CallRecord, payload: CallPayload) -> ToolcribError:

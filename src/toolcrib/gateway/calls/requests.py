@@ -15,6 +15,7 @@ from toolcrib.gateway.runs.run import Run
 from toolcrib.gateway.upstreams.recorded import RecordedConnector, not_callable
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
+from toolcrib.undo import Recipe
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,8 @@ class CallRequest:
     timeout_ms: float | None = None
     undoing: str | None = None
     """The call that this one puts back, which is all the approval that it needs."""
+    recipe: Recipe[Any] | None = None
+    """For a step of an undo: how to save what it overwrites, in place of its tool's own recipe."""
     may_pause: bool = True
     raw: bool = False
     """The script wants the whole reply, in place of its value."""

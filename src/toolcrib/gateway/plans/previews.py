@@ -28,7 +28,7 @@ async def add_previews(run: Run, steps: Sequence[PlanStep]) -> None:
             snapshot = await reader.snapshot(step.arguments)
         decision = entry.decide(step.arguments, reader.facts(snapshot))
         step.safety, step.note, step.shown = decision.safety, decision.reason, snapshot.preview
-        step.undoable = snapshot.saved is not None
+        step.undoable = snapshot.undoable
         if reader.first:
             names[step.key] = set(_names(reader.first.arguments))
 

@@ -75,10 +75,12 @@ def _tools(name: str, section: Section | None, listing: Listing | None) -> dict[
     if listing is None:
         return {}
     if section is None:
-        ruled = apply_rules(Inventory(ConnectorConfig(name), listing), identifier(name), ())
+        ruled = apply_rules(Inventory(ConnectorConfig(name), listing), identifier(name), (), {})
     else:
         given = section.inventory.identifiers if section.inventory else {}
-        ruled = apply_rules(Inventory(section.link.config, listing, given=given), section.namespace, section.rules)
+        ruled = apply_rules(
+            Inventory(section.link.config, listing, given=given), section.namespace, section.rules, section.distrusted
+        )
     return {method: tool for method, (tool, _) in ruled.items()}
 
 

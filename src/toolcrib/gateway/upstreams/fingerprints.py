@@ -30,10 +30,14 @@ def with_roots(launch: str, roots: Sequence[Root] | None, vault: Vault) -> str:
     return f"{launch}.{vault.keyed_hash(json.dumps([root.uri for root in roots]))[:12]}" if roots else launch
 
 
+def differing_parts(recorded: str, current: str) -> list[str]:
+    return [part for part, old, new in zip_longest(_PARTS, recorded.split("."), current.split(".")) if old != new]
+
+
 def require_same(connector: str, recorded: str, current: str, *, remedy: str) -> None:
     if recorded == current:
         return
-    differing = [part for part, old, new in zip_longest(_PARTS, recorded.split("."), current.split(".")) if old != new]
+    differing = differing_parts(recorded, current)
     raise ConflictError(
         f"The connector {connector} is no longer the one that this run used: its {' and '.join(differing)} changed. "
         f"Put it back, or a person can overrule this with `toolcrib {remedy} --force`.",

@@ -44,6 +44,7 @@ class Fleet:
         self._protection = Protection(self._config, home, ())
         self._namespaces: Mapping[str, str] = {}
         self._snippets: Sequence[Snippet] = ()
+        self._distrusted: Mapping[str, Mapping[str, str]] = {}
         self._views: dict[str | None, View] = {}
         self._sections: dict[tuple[str | None, str], Section] = {}
         self._patience_ends = 0.0
@@ -80,6 +81,15 @@ class Fleet:
             self._snippets = snippets
             self.changed()
 
+    def set_distrusted(self, reasons: Mapping[str, Mapping[str, str]]) -> None:
+        """Why each tool whose undo failed now asks, by connector and original name."""
+        if reasons != self._distrusted:
+            old, self._distrusted = self._distrusted, reasons
+            self._sections = {
+                key: each for key, each in self._sections.items() if old.get(key[1]) == reasons.get(key[1])
+            }
+            self.changed()
+
     def changed(self) -> None:
         self._views.clear()
         for listener in self.listeners:
@@ -95,7 +105,9 @@ class Fleet:
                 if _admits(callers, name):
                     section = self._sections.get((profile, name))
                     if section is None or section.inventory is not link.inventory or section.rules != rules:
-                        section = Section(link, self._namespaces[name], rules, self._protection)
+                        section = Section(
+                            link, self._namespaces[name], rules, self._protection, self._distrusted.get(name, {})
+                        )
                         self._sections[profile, name] = section
                     sections.append(section)
             self._views[profile] = View(sections, self._snippets)

@@ -28,6 +28,8 @@ class Policy:
     changed: bool = False
     role: str = DEFAULT_REVIEWER_ROLE
     checks_arguments: bool = True
+    distrusted: bool = False
+    """It asks only because an undo of it once failed."""
 
 
 _PLAIN, _RESTORABLE = Policy(), Policy(restorable=True)
@@ -44,7 +46,9 @@ def ordered(rules: Sequence[Rule]) -> list[Rule]:
     return sorted(rules, key=lambda rule: not is_glob(rule.pattern))
 
 
-def apply_rules(inventory: Inventory, namespace: str, rules: Sequence[Rule]) -> dict[str, tuple[Tool, Policy]]:
+def apply_rules(
+    inventory: Inventory, namespace: str, rules: Sequence[Rule], distrusted: Mapping[str, str]
+) -> dict[str, tuple[Tool, Policy]]:
     """Each tool as the gate sees it, by original name. `rules` come weakest first."""
     ruled = {}
     for name, spec in inventory.specs.items():
@@ -61,7 +65,18 @@ def apply_rules(inventory: Inventory, namespace: str, rules: Sequence[Rule]) -> 
         if policy.restorable and (doubt := _doubt_about_recipe(tool.verdict, ruled)):
             verdict = demoted(doubt) if tool.safety == "undoable" else tool.verdict
             ruled[name] = replace(tool, verdict=verdict), replace(policy, restorable=False)
+    for name in distrusted.keys() & ruled.keys():
+        tool, policy = ruled[name]
+        if policy.restorable and not any(rule.undo and names_tool(rule.pattern, tool) for rule in rules):
+            ruled[name] = _distrusting(tool, policy, distrusted[name])
     return ruled
+
+
+def _distrusting(tool: Tool, policy: Policy, reason: str) -> tuple[Tool, Policy]:
+    note = f"{reason}, so it asks. A person can clear that with `toolcrib undo --trust {tool.path}`."
+    if tool.safety == "gated":
+        return replace(tool, verdict=tool.verdict.gated(f"{tool.verdict.note} {note}")), policy
+    return replace(tool, verdict=replace(tool.verdict.gated(note), demoted=True)), replace(policy, distrusted=True)
 
 
 def _restorable(verdict: Verdict) -> bool:

@@ -86,7 +86,10 @@ class Entry:
 class Section:
     """One connector's part of a view. It outlives the view while its inventory and rules stay the same."""
 
-    def __init__(self, link: Link, namespace: str, rules: Sequence[Rule], protection: Protection) -> None:
+    def __init__(
+        self, link: Link, namespace: str, rules: Sequence[Rule], protection: Protection, distrusted: Mapping[str, str]
+    ) -> None:
+        self.distrusted = distrusted
         self.link = link
         self.protection = protection
         self.namespace = namespace
@@ -99,7 +102,7 @@ class Section:
     @cached_property
     def ruled(self) -> dict[str, tuple[Tool, Policy]]:
         """Every tool that is switched on, hidden ones too, by original name."""
-        ruled = apply_rules(self.inventory or Inventory(self.link.config), self.namespace, self.rules)
+        ruled = apply_rules(self.inventory or Inventory(self.link.config), self.namespace, self.rules, self.distrusted)
         if self.link.config.identities:
             for name, (tool, policy) in ruled.items():
                 ruled[name] = replace(tool, spec=self._with_identities(tool.spec)), policy

@@ -104,6 +104,7 @@ class Files(Recipe[SavedFiles]):
             Conflict(
                 f"{path} has changed since the call" if path in left or path not in now else f"{path} is new there",
                 tuple(_changes([path], left, now)),
+                gone=path not in now,
             )
             for path in _differing(left, now, paths)
         )

@@ -70,7 +70,7 @@ class Inverse(Recipe[Made]):
     def _conflicts(self, state: Made, now: Any, at_source: Any) -> Iterator[Conflict]:
         if now is None:
             reason = "what the call moved is no longer where it was put"
-            yield Conflict(reason, remedy="Move it back there, and undo again.")
+            yield Conflict(reason, remedy="Move it back there, and undo again.", gone=True)
         elif at_source is not None:
             yield Conflict("something else is now where it came from", remedy="Move that away, and undo again.")
         elif state.left is not None and not same(now, state.left):

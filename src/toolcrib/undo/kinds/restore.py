@@ -320,7 +320,11 @@ class Restore(Recipe[Values]):
         if now is None or left is None:
             if now != left:
                 changes = tuple(Change(name, (left or {}).get(name), (now or {}).get(name)) for name in names)
-                yield Conflict(f"it has been {'removed' if now is None else 'made again'} since the call", changes)
+                yield Conflict(
+                    f"it has been {'removed' if now is None else 'made again'} since the call",
+                    changes,
+                    gone=now is None,
+                )
             return
         for name in names:
             value, became = now.get(name, MISSING), left.get(name, MISSING)
