@@ -78,7 +78,7 @@ def calls():
             "direct": partial(timed, _echo, direct, "echo"),
         }
         took = medians(subjects, 400, warm_up=50)
-        yield _faster("`execute` with one read", took["ours"], took["theirs"], 7)
+        yield _faster("`execute` with one read", took["ours"], took["theirs"], 8)
         yield _faster("A read on the direct surface", took["our direct"], took["their direct"], 3)
         yield _slower("A read on the direct surface", took["our direct"], "no gateway", took["direct"])
         yield _memory("Memory, 36 tools", ours, theirs)
@@ -97,7 +97,7 @@ def reads():
         }
         took = medians(subjects, 100, warm_up=10)
     further, direct = (took["many"] - took["one"]) / FURTHER_READS, took["direct"] / FURTHER_READS
-    yield _slower("Each further read in a script", further, "no gateway", direct, 3.5)
+    yield _slower("Each further read in a script", further, "no gateway", direct, 3)
 
 
 def large():

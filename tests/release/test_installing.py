@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import tarfile
 import venv
+import zipfile
 
 import pytest
 
@@ -42,6 +44,14 @@ def wheel(tmp_path_factory):
 
 def test_the_catalog_works_with_no_third_party_package(wheel, tmp_path):
     assert run(install(tmp_path, "--no-deps", wheel), "-c", CATALOG_ALONE, cwd=tmp_path) == "files.read True\n"
+
+
+def test_the_wheel_has_the_sandbox_and_the_source_archive_has_no_binary(wheel):
+    with zipfile.ZipFile(wheel) as built, tarfile.open(next(wheel.parent.glob("*.tar.gz"))) as source:
+        assert [sum(name.endswith(".wasm") for name in names) for names in (built.namelist(), source.getnames())] == [
+            1,
+            0,
+        ]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

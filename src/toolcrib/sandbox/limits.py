@@ -5,7 +5,7 @@ from typing import Any
 
 from toolcrib.sandbox.base import ScriptError
 
-MAX_CODE = 4_000_000
+MAX_CODE = 1_000_000
 MAX_PRINTED = 8_000_000
 MAX_PRINTED_LINES = 100_000
 MAX_REQUESTS = 20_000

@@ -9,7 +9,7 @@ _FENCE = re.compile(r"\A(\s*)(`{3,}+|~{3,}+)(?:[ \t]*+[\w+-]*+[ \t]*+(?=\n))?")
 
 def clean(code: str) -> str:
     if len(code) > MAX_CODE:
-        raise exceeded(f"The script is longer than the limit of {MAX_CODE:,} characters. Split it.")
+        raise exceeded(f"The script is longer than the limit of {MAX_CODE:,} characters. Split it up.")
     code = _unfence(code.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
     if not code.strip():
         raise failure("syntax_error", "The script is empty. Send code whose last expression is the result.", 1)

@@ -25,8 +25,6 @@ from toolcrib.listing import Json, Language, Safety
 from toolcrib.sandbox.base import ORDINARY, SLEEP, Mode, Program, Request, ScriptError
 from toolcrib.suggest import nearest_names
 
-MAX_CODE_CHARS = 1_000_000
-
 _VIEWS = tuple(name for name in discovery.INPUT_SCHEMAS if name != "invoke_tool")
 _OWN = ("search", "describe", "call", "run", "result", "undo")
 MEMBERS = (*_OWN, *_VIEWS, "invoke_tool")
@@ -35,8 +33,6 @@ MEMBERS = (*_OWN, *_VIEWS, "invoke_tool")
 async def prepare(
     hub: Hub, view: View, code: str, language: Language, mode: Mode = ORDINARY, seconds: float | None = None
 ) -> Program:
-    if len(code) > MAX_CODE_CHARS:
-        raise LimitError(f"The script is longer than the limit of {MAX_CODE_CHARS:,} characters. Split it up.")
     bindings = ChainMap({"codemode": MEMBERS}, view)  # type: ignore[arg-type]
     limits = hub.limits
     return await hub.sandbox(language).prepare(

@@ -53,15 +53,18 @@ class _Converter:
         if depth > host.limits["depth"]:
             host.fail("depth", line=self._line)
         budget = self._budget
-        self._seen[id(value)] = value, "[...]" if isinstance(value, list | tuple) else "{...}", 0
+        self._seen[id(value)] = value, "[...]" if isinstance(value, (list, tuple)) else "{...}", 0
         converted = self._container(value, depth + 1)
         self._seen[id(value)] = value, converted, budget - self._budget
         return converted
 
     def _container(self, value: Any, depth: int) -> Any:
         if isinstance(value, dict):
-            return {self._key(key, depth): self.convert(item, depth) for key, item in value.items()}
-        if isinstance(value, list | tuple):
+            return {
+                key if type(key) is str else self._key(key, depth): self.convert(item, depth)
+                for key, item in value.items()
+            }
+        if isinstance(value, (list, tuple)):
             return [self.convert(item, depth) for item in value]
         if isinstance(value, Set) and not isinstance(value, MappingView):
             return sorted((self.convert(item, depth) for item in value), key=_set_order)
@@ -78,7 +81,7 @@ class _Converter:
 
 
 def _set_order(item: Any) -> tuple[int, Any]:
-    if isinstance(item, int | float):
+    if isinstance(item, (int, float)):
         return 0, item
     return (1, item) if isinstance(item, str) else (2, repr(item))
 

@@ -30,7 +30,7 @@ def for_path(path: str) -> str:
     return (
         _INSTEAD.get(path.partition(".")[0])
         or (parent and near(name, modules.exported(parent)))
-        or "It has Python 3.14's standard library, and no other package."
+        or ("Write it another way." if parent else "It has most of the standard library, and no other package.")
     )
 
 
