@@ -68,6 +68,13 @@ async def test_an_undo_does_not_follow_a_folder_that_has_become_a_link(gateway, 
     assert (tmp_path / "moved" / "a.txt").read_text() == "new"
 
 
+async def test_another_machine_does_not_call_a_file_removed_that_it_never_had(gateway, work, monkeypatch):
+    outcome = await call(gateway, "files.write_file", path="fresh.txt", content="")
+    (work / "fresh.txt").unlink()
+    monkeypatch.setattr("socket.gethostname", lambda: "another-replica")
+    assert "no sign" in (await gateway.undo(outcome["runId"]))["notUndone"][0]["reason"]
+
+
 async def test_a_file_past_the_limit_asks(gateway, work):
     with (work / "big").open("wb") as file:
         file.truncate(MAX_BYTES + 1)

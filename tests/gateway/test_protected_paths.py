@@ -84,6 +84,7 @@ async def test_reading_the_state_folder_asks(user, home):
         assert await question(gateway, "files.list_directory", path="~/toolcrib")
         assert await question(gateway, "mine.read_note", name="plain/../toolcrib/toolcrib.db")
         assert await question(gateway, "files.list_directory", path="~") is None
+        assert await question(gateway, "files.search_files", path="~", pattern="*.py") is None
         assert await question(gateway, "files.read_text_file", path=".bashrc") is None
 
 

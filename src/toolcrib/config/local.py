@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from toolcrib.config.launchers import program_of
 from toolcrib.config.model import ConnectorConfig
@@ -18,6 +17,7 @@ _ELSEWHERE = re.compile(
     re.IGNORECASE,
 )
 _OWN_MOUNTS = re.compile(r"\bunshare( -\S+)* (-[a-zA-Z]*[mR]|--mount|--root)")
+_LOOPBACK = re.compile(r"https?://([^/@]*@)?(localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)([:/?]|$)", re.IGNORECASE)
 _CODE = re.compile(r"\.(pyw?|pyz|[cm]?[jt]s|sh|bash|zsh|rb|php|pl|jar|dll|exe|bat|cmd|ps1)$", re.IGNORECASE)
 _SETTINGS = re.compile(r"conf|env|secret|cred|token|key|setting|requirements", re.IGNORECASE)
 _FOLDER_VARIABLE = re.compile(r"(^|_)(FILES?|ALLOWED|WORKSPACE|ROOT|BASE|VAULT)_(PATHS?|DIRS?|DIRECTOR\w+|FOLDERS?)$")
@@ -31,9 +31,8 @@ def is_started(config: ConnectorConfig) -> bool:
 
 def may_be_local(config: ConnectorConfig) -> bool:
     """Whether its calls might reach our files at all. A container can have them mounted."""
-    if config.url:
-        return re.fullmatch(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0", urlsplit(config.url).hostname or "") is not None
-    return not config.openapi
+    address = config.url or config.base_url or config.openapi
+    return address is None or _LOOPBACK.match(address) is not None
 
 
 def shares_our_disk(config: ConnectorConfig) -> bool:

@@ -22,6 +22,10 @@ class Node:
 
 
 class Disk(Protocol):
+    @property
+    def machine(self) -> str:
+        """Its host's name. Replicas share a store, and need not share a disk."""
+
     def places(self, spelt: str) -> list[str]:
         """Each real path that the server may take this for."""
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import os
+import socket
 import stat
 import subprocess
 import tempfile
@@ -31,6 +32,10 @@ class LocalDisk:
     pack: Pack | None
     environment: Environment
     hold: Hold
+
+    @property
+    def machine(self) -> str:
+        return socket.gethostname()
 
     def places(self, spelt: str) -> list[str]:
         if "\0" in spelt or not _is_text(spelt):

@@ -28,6 +28,7 @@ class SavedFiles(State):
     shown: Any = None
     """What the reader gave, for a file whose bytes would tell a person nothing."""
     untouched: bool = False
+    machine: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,7 +61,7 @@ class Files(Recipe[SavedFiles]):
         if set(places) != {place for spelt in named for place in disk.places(spelt)}:
             raise NotUndoable("its path came to lead elsewhere while it waited for another call")
         outside = next((place for place in places if not disk.within_folders(place)), None)
-        state = SavedFiles(places, roots, before, outside=outside, subject=", ".join(named))
+        state = SavedFiles(places, roots, before, outside=outside, machine=disk.machine, subject=", ".join(named))
         return replace(state, shown=await self._shown(call)) if self.reader and state.before else state
 
     async def _shown(self, call: Call) -> Any:
@@ -98,6 +99,8 @@ class Files(Recipe[SavedFiles]):
             )
         before, now = _by_path(state.before), _by_path(await call.local_disk.look(state.roots))
         if not (paths := _to_put_back(state, now)):
+            if state.machine not in (None, call.local_disk.machine):
+                raise NotUndoable(f"its files were written on {state.machine}, and this disk shows no sign of that")
             return Reversal()
         left = self._left(call.arguments, state)
         conflicts = tuple(

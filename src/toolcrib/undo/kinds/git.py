@@ -61,7 +61,7 @@ class Git(Recipe[SavedRepository]):
         state = replace(state, before=await self._values(disk, state))
         if self.git == "commit":
             patch = await disk.git(root, "-c", "core.quotePath=false", "diff", "--cached", "--no-prefix", *_PLAIN_DIFF)
-            return replace(state, diff=_staged_changes(patch), subject=f"{ref.removeprefix('refs/heads/')} in {root}")
+            return replace(state, diff=_staged_changes(patch))
         return state
 
     async def capture(self, call: Call) -> SavedRepository:
