@@ -94,6 +94,7 @@ async def test_outside_its_folders_a_write_asks_with_its_diff_and_can_be_undone(
     assert (work / "notes.md").read_bytes() == b"one\r\ntwo\r\n"
 
 
+@pytest.mark.slow
 async def test_a_rule_declares_the_files_of_any_tool_and_scan_suggests_it(tmp_path, work):
     config, server = tmp_path / "toolcrib.toml", {"mine": file_server(tmp_path / "bin", cwd=str(work))}
     async with gateway_over(config, server) as gateway:
@@ -116,6 +117,7 @@ async def test_the_home_folder_counts_only_if_it_is_named(tmp_path, home):
             assert bool(await question(gateway, "mine.save", path="~/a.txt")) == asks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrapper", ["docker", "start.sh"])
 async def test_through_a_container_the_disk_is_not_used(tmp_path, work, wrapper):
     script = fill(tmp_path / "bin", {wrapper: '#!/bin/sh\n: docker run image\nexec "$@"\n'}) / wrapper
@@ -129,6 +131,7 @@ async def test_through_a_container_the_disk_is_not_used(tmp_path, work, wrapper)
     assert (work / "old" / "a.txt").read_text() == "a" and "new" not in os.listdir(work)
 
 
+@pytest.mark.slow
 async def test_a_relative_path_follows_the_clients_roots(tmp_path, work):
     inner, apart = work / "old", fill(tmp_path / "apart", {"a.txt": "apart"})
     before = tree(work)

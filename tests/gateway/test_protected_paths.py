@@ -29,7 +29,9 @@ def opened(user, **settings):
     return gateway_over(user / "settings" / "gate.toml", servers, protect=["~/sites/deploy/**", "*.pem"], **settings)
 
 
-@pytest.mark.parametrize("rules", [{}, NEVER_ASK, {"*": {"safety": "read"}}])
+@pytest.mark.parametrize(
+    "rules", [NEVER_ASK, *(pytest.param(each, marks=pytest.mark.slow) for each in ({}, {"*": {"safety": "read"}}))]
+)
 async def test_no_spelling_of_a_protected_path_is_written_unasked(user, home, rules):
     own = [f"{user}/settings/gate.toml", "settings/gate.toml", "~/settings/gate.toml", "app/../settings/./gate.toml"]
     own += ["shortcut/gate.toml", "Settings/GATE.toml", "settings//gate.toml/", "settings\\gate.toml", "linked"]
@@ -67,6 +69,7 @@ async def test_it_holds_for_any_argument_of_any_local_server(user):
         assert await question(gateway, "mine.store_note", folder="app", name="todo", text="settings") is None
 
 
+@pytest.mark.slow
 async def test_a_standing_approval_does_not_cover_it_and_a_script_cannot_undo_it(user):
     async with opened(user) as gateway:
         cli("allow", "files.*", "--config", user / "settings" / "gate.toml")

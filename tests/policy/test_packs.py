@@ -64,6 +64,7 @@ def test_a_browser_moves_unasked_only_without_saved_logins(words, variables, run
     assert (decision.action == "run", "--isolated" in decision.reason) == (runs, not runs)
 
 
+@pytest.mark.slow
 @pytest.mark.anyio
 async def test_a_user_drafts_a_pack_and_their_rules_outrank_it(tmp_path, home):
     config, server = tmp_path / "toolcrib.toml", file_server(tmp_path / "bin", cwd=str(fill(tmp_path / "w", {"a": ""})))

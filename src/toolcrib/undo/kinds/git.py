@@ -160,7 +160,7 @@ class Git(Recipe[SavedRepository]):
 
 def _staged_changes(patch: str) -> tuple[Change, ...]:
     """Each file's hunks as they were and are. Its name carries a digest, so a change to what is staged asks again."""
-    changes, files, room = [], re.split(r"(?m)^diff --git ", patch)[1:], _DIFF_CHARACTERS
+    changes, files, room = list[Change](), re.split(r"(?m)^diff --git ", patch)[1:], _DIFF_CHARACTERS
     for position, part in enumerate(files):
         if room < 0:
             rest = files[position:]
