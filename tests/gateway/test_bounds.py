@@ -8,14 +8,14 @@ import pytest
 import toolcrib
 from tests.support import cli_json, mock_server
 from tests.support.desk import connector_toml
-from toolcrib.gateway.approvals import decisions as approvals
+from toolcrib.gateway.approvals import waiting
 from toolcrib.gateway.runs import run
 
 pytestmark = pytest.mark.anyio
 
 
 async def test_one_runs_flood_of_pending_calls_hides_no_other_run_from_the_queue(gateway, monkeypatch):
-    monkeypatch.setattr(approvals, "MAX_LISTED", 5)
+    monkeypatch.setattr(waiting, "MAX_LISTED", 5)
     first = await gateway.execute("await desk.delete_ticket(id=1)")
     await gateway.execute("import asyncio\nawait asyncio.gather(*[desk.send_email(to=str(n)) for n in range(9)])")
     listed = await gateway.approvals()

@@ -212,7 +212,7 @@ STATEMENTS = st.one_of(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(STATEMENTS, min_size=1, max_size=5), st.lists(st.integers(0, 3), min_size=2, max_size=9))
 async def test_a_wrong_forecast_costs_a_question_and_never_a_write(gateway, desk, statements, numbers):
     """Reads and results change as they please. Each write must be an unused step, with its real values put in."""

@@ -37,7 +37,7 @@ def approvals_command(source: Source, full: bool, as_json: bool) -> None:
 
     pending, plans = run_with(source, waiting)
     if as_json:
-        print_json({"pending": pending, "plans": plans})
+        print_json({"pending": pending, "plans": plans} if pending else {"pending": []})
         return
     if not pending:
         say("No call waits for approval.")

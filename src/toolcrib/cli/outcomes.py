@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from toolcrib.cli.output import say, tell
 from toolcrib.cli.showing import Write, hanging, write_changes, write_pending, write_plan
+from toolcrib.display.plans import id_to_decide
 from toolcrib.display.values import exact
 from toolcrib.gateway import Source, spelled
 from toolcrib.listing import Json
@@ -79,6 +80,6 @@ def _say_paused(run_id: str, waiting: Sequence[Json], plan: Json | None, store: 
     for call in () if plan else waiting:
         say()
         write_pending(say, call)
-    target = plan["id"] if plan else run_id
+    target = id_to_decide(run_id, plan)
     say(f"\nDecide:  {spelled(store, 'approve', target)}\n    or:  {spelled(store, 'deny', target)}")
     say(f"  Then:  {spelled(store, 'resume', run_id)}")

@@ -133,3 +133,8 @@ def step_numbers(text: str) -> list[int]:
             raise InputError(f"{shorten(part, 40)!r} is not a step's number or a range. Write them like 1-3,5.")
         numbers.update(span)
     return sorted(numbers)
+
+
+def id_to_decide(run_id: str, plan: Json | None) -> str:
+    """The run's own id will do where nothing can follow its pending calls."""
+    return plan["id"] if plan and (len(plan["steps"]) > 1 or not plan["complete"]) else run_id

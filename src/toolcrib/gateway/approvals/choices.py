@@ -48,7 +48,9 @@ async def decided(session: Session, record_id: str, steps: Sequence[int] | None)
     """A run's id stands for the decisions on its plan too."""
     choice = await _named(session, record_id, steps, approving=False)
     calls = [call for call in choice.calls if call.role and call.state in ("approved", "denied")]
-    _require_roles(session, choice.run, calls, record_id, approving=False)
+    _require_roles(
+        session, choice.run, calls or [each for each in choice.calls if each.role], record_id, approving=False
+    )
     if record_id == choice.run.id and (plan := await session.store.read(plans.in_force, record_id)):
         choice = await _named(session, plan.id, None, approving=False)
     return Choice(choice.run, calls, choice.plan, choice.steps)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from toolcrib.display.plans import id_to_decide
 from toolcrib.gateway.commands import spelled, store_source
 from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url, running_console
 from toolcrib.gateway.session import Session
@@ -112,7 +113,7 @@ def _one_line(text: str, chars: int) -> str:
 
 def pause_message(session: Session, run_id: str, pending: Sequence[Json], plan: Json | None) -> str:
     source = store_source(session)
-    approve, deny = (spelled(source, verb, plan["id"] if plan else run_id) for verb in ("approve", "deny"))
+    approve, deny = (spelled(source, verb, id_to_decide(run_id, plan)) for verb in ("approve", "deny"))
     later = len(plan["steps"]) - len(pending) if plan else 0
     more = f", and {later:,} more in its plan" if later else ""
     if url := session.hub.console_url or running_console(session):

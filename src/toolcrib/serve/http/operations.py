@@ -119,7 +119,7 @@ async def _undo(asked: Asked) -> Json:
 
 async def _approvals(asked: Asked) -> Json:
     pending = await asked.front.pending(remember=True)
-    return {"pending": pending, "plans": await asked.front.plans_for(pending)}
+    return {"pending": pending, "plans": await asked.front.plans_for(pending)} if pending else {"pending": []}
 
 
 async def _approve(asked: Asked) -> Json:
