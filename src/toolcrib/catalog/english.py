@@ -16,7 +16,9 @@ CHATTER = _words(
     """please help want need like kindly thanks thank hi hello hey able let know tell give provide assist assistance
     looking try trying wondering interested some any something anything really good great best way using use make go
     going possible sure specific particular certain currently now well much many more other not no up out all one
-    information info details tool tools"""
+    information info details tool tools think thinking planning hoping appreciate sorry maybe perhaps
+    actually quite few little lot lots thing things kind sort regarding related based including different various
+    available detailed comprehensive"""
 )
 """How people phrase a request, apart from what they request."""
 

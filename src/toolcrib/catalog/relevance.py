@@ -56,7 +56,7 @@ class Match:
         self._wanted: Action | None
         self._wanted, self._verb = wanted_action(text) if len(words) <= _LONG else (None, "")
         self._is_task = self._wanted not in (None, Action.OTHER) and len(words) <= _SHORT
-        self._coverage_power = SHORT_COVERAGE_POWER if len(words) <= _SHORT else COVERAGE_POWER
+        self._coverage_power = SHORT_COVERAGE_POWER if len(text.split()) <= _SHORT + 2 else COVERAGE_POWER
         self.text, self.words = text, words
         self.rough = _sum_scores(words)
         if among is not None:

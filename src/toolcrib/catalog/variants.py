@@ -13,7 +13,7 @@ from toolcrib.catalog.index import Index
 from toolcrib.catalog.words import is_unspaced, stem
 
 TYPO = 0.7
-SYNONYM = 0.6
+SYNONYM = 0.5
 PREFIX = 0.5
 EDIT = 0.4
 INSIDE = 0.3
