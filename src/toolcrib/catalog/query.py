@@ -15,11 +15,13 @@ MAX_STEPS = 8
 CHATTER_WEIGHT = 0.3
 NUMBER_WEIGHT = 0.5
 QUOTED_WEIGHT = 0.6
+SENTENCE_SHARE = 0.5
 
 _QUOTED = re.compile(r"""((?<!\w)'[^'\n]{1,200}'(?!\w)|"[^"\n]{1,200}"|“[^”\n]{1,200}”|<[^<>\n]{1,200}>)""")
-_STEP_END = re.compile(
-    r"[.?!]\s+|[;\n。；]|\b(?:then|after that|afterwards|and also|additionally|as well as|finally)\b", re.IGNORECASE
+_NEXT_STEP = re.compile(
+    r"[;；]|\b(?:then|after that|afterwards|and also|additionally|as well as|finally)\b", re.IGNORECASE
 )
+_STEP_END = re.compile(rf"[.?!]\s+|[\n。]|{_NEXT_STEP.pattern}", re.IGNORECASE)
 _TOKEN = re.compile(r"[\w$]+(?:[-./:][\w$]+)*")
 _IDENTIFIER = re.compile(r"[^\W_][-_./:]+[^\W_]|[a-z][A-Z]")
 
@@ -52,6 +54,11 @@ def steps(text: str) -> list[str]:
     """The parts of a request that asks for several things, or nothing if it asks for one."""
     parts = [part for part in _STEP_END.split(text) if sum(weight >= 1 for weight in weighted_words(part).values()) > 1]
     return parts[:MAX_STEPS] if len(parts) > 1 else []
+
+
+def step_share(text: str) -> float:
+    """How much each step counts beside the whole. A second sentence is often only the background of the first."""
+    return 1 if _NEXT_STEP.search(text) else SENTENCE_SHARE
 
 
 def identifiers(text: str) -> list[str]:

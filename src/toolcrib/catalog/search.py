@@ -9,7 +9,7 @@ from toolcrib.catalog.index import Index
 from toolcrib.catalog.learning import Experience
 from toolcrib.catalog.misses import Evidence, is_sure, is_weak
 from toolcrib.catalog.model import Service, Snippet
-from toolcrib.catalog.query import checked, steps, weighted_words
+from toolcrib.catalog.query import checked, step_share, steps, weighted_words
 from toolcrib.catalog.relevance import Match, Matcher
 from toolcrib.catalog.segment import Card, Segment
 from toolcrib.catalog.tiers import Names, Tier
@@ -28,7 +28,6 @@ LEAST_COSINE = 0.18
 USE_MARGIN = 0.1
 SURE_USE = 0.9
 TAIL = 0.2
-STEP_SHARE = 1.0
 DEPRECATED_SHARE = 0.5
 _LONGEST_PHRASE = 8
 _JUDGED = 5
@@ -157,7 +156,8 @@ class Searcher:
         front = sorted(match.best(pool, named) + [doc for doc, tier in named.items() if tier > Tier.NAME_START])
         scores, cosines = _score(query, match, [*front, *used], pool, among, nearest)
         hits = {*match.hits, *named, *scores}
-        _add_steps(scores, [_score(step, matcher.match(step), [], pool, among, nearest)[0] for step in steps(query)])
+        by_step = [_score(step, matcher.match(step), [], pool, among, nearest)[0] for step in steps(query)]
+        _add_steps(scores, by_step, step_share(query))
         tiers = self._tiers(query, scores, named)
         scaled = _scaled(scores)
         ranks = {doc: tiers[doc] + score for doc, score in scaled.items() if tiers[doc] or score >= TAIL or doc in used}
@@ -281,7 +281,7 @@ def _score(
     return {doc: score + LEXICAL_SHARE * match.score(doc) for doc, score in meaning.items()}, cosines
 
 
-def _add_steps(scores: dict[int, float], by_step: list[dict[int, float]]) -> None:
+def _add_steps(scores: dict[int, float], by_step: list[dict[int, float]], share: float) -> None:
     """Lift each entry by its best step, so that the tools of one step do not crowd out those of the others."""
     best: dict[int, float] = {}
     for step in by_step:
@@ -289,7 +289,7 @@ def _add_steps(scores: dict[int, float], by_step: list[dict[int, float]]) -> Non
             best[doc] = max(score, best.get(doc, 0))
     top = max(scores.values(), default=0)
     for doc, score in best.items():
-        scores[doc] = scores.get(doc, 0) + STEP_SHARE * top * score
+        scores[doc] = scores.get(doc, 0) + share * top * score
 
 
 def _scaled(scores: dict[int, float]) -> dict[int, float]:
