@@ -102,3 +102,19 @@ async def test_a_folder_that_the_config_keeps_beside_itself_is_the_servers_to_us
         assert await question(gateway, "mine.save", path="c.md", text="cache") is None
         assert await question(gateway, "mine.save", path="toolcrib.toml")
         assert await question(gateway, "mine.read_note", name="toolcrib.db")
+
+
+async def test_a_servers_code_is_protected_however_it_is_launched(user):
+    fill(user, {"built/dist/index.js": "", "built/dist/tools/a.js": "", "project/src/a.py": "", "lib/own/a.py": ""})
+    unused = {
+        "node": {"command": "node", "args": [str(user / "built/dist/index.js")]},
+        "uv": {"command": "uv", "args": ["--directory", str(user / "project"), "run", "serve"]},
+        "module": {"command": "python", "args": ["-m", "own.server"], "env": {"PYTHONPATH": str(user / "lib")}},
+        "npm": {"command": "npm", "args": ["start"], "cwd": str(user / "plain")},
+    }
+    servers = {"mine": file_server(user / "server", cwd=str(user))}
+    servers |= {name: {**each, "enabled": False} for name, each in unused.items()}
+    async with gateway_over(user / "settings" / "gate.toml", servers, tools=NEVER_ASK) as gateway:
+        for path in ("built/dist/tools/a.js", "project/src/a.py", "lib/own/a.py", "plain/package.json"):
+            assert await question(gateway, "mine.save", path=path), path
+        assert await question(gateway, "mine.save", path="plain/a.txt") is None

@@ -21,6 +21,7 @@ _LOOPBACK = re.compile(r"https?://([^/@]*@)?(localhost|127\.[\d.]+|\[::1\]|0\.0\
 _CODE = re.compile(r"\.(pyw?|pyz|[cm]?[jt]s|sh|bash|zsh|rb|php|pl|jar|dll|exe|bat|cmd|ps1)$", re.IGNORECASE)
 _SETTINGS = re.compile(r"conf|env|secret|cred|token|key|setting|requirements", re.IGNORECASE)
 _FOLDER_VARIABLE = re.compile(r"(^|_)(FILES?|ALLOWED|WORKSPACE|ROOT|BASE|VAULT)_(PATHS?|DIRS?|DIRECTOR\w+|FOLDERS?)$")
+_PROJECTS = ("--directory", "--project", "--prefix")
 _WRAPPER_BYTES = 16_384
 
 
@@ -46,7 +47,7 @@ def shares_our_disk(config: ConnectorConfig) -> bool:
 
 
 def working_folder(config: ConnectorConfig) -> Path:
-    folder = Path(config.cwd or config.environment.directory)
+    folder = config.environment.locate(config.cwd, config.directory) if config.cwd else config.environment.directory
     own = _own_words(config)
     moved = next((value for option, value in _values(own) if option == "--directory"), None)  # That of `uv`.
     return config.environment.locate(moved, folder) if moved else folder
@@ -77,8 +78,27 @@ def programs(config: ConnectorConfig) -> list[Path]:
         found += [Path(command) if command else environment.locate(word, folder)]
     words = _words(config)
     found += [environment.locate(value, folder) for _, value in _values(words) if _CODE.search(value)]
-    modules = [path for option, value in _values(words) if option == "-m" for path in _module(value, folder)]
-    return [*(path for path in found if os.path.isfile(path)), *modules]
+    roots = [environment.locate(each, folder) for each in config.env.get("PYTHONPATH", "").split(os.pathsep)]
+    names = [value for option, value in _values(words) if option == "-m"]
+    modules = [path for name in names for root in {folder, *roots} for path in _module(name, root)]
+    files = [path for path in found if os.path.isfile(path)]
+    packages = [path.parent for path in files if _CODE.search(path.name) and _is_package(path.parent)]
+    return [*files, *modules, *packages, *_project(config)]
+
+
+def _is_package(folder: Path) -> bool:
+    return folder.name in ("dist", "build", "out") or os.path.exists(folder / "__init__.py")
+
+
+def _project(config: ConnectorConfig) -> list[Path]:
+    """For a launcher that builds or runs a project, such as `uv run` or `npm start`."""
+    own, folder = _own_words(config), working_folder(config)
+    named = [
+        folder if option == "--directory" else folder / value for option, value in _values(own) if option in _PROJECTS
+    ]
+    if named or not {"run", "start"}.intersection(own):
+        return [config.environment.locate(path) for path in named]
+    return [folder / name for name in ("pyproject.toml", "uv.toml", "uv.lock", ".venv", "package.json")]
 
 
 def settings_files(config: ConnectorConfig) -> list[Path]:
