@@ -10,7 +10,10 @@ from toolcrib.text import counted, shorten
 
 _MOST_CLAUSES = 4
 _FILLERS = vocabulary("a an the api tool in from to of for by my id")
-_NO_OBJECT = vocabulary("call execute run post put patch request")
+_VAGUE = vocabulary("call execute run post put patch request")
+_ALSO_NOUNS = vocabulary("commit click push merge reset checkout drag upload transfer")
+_STATEMENTS = vocabulary("sql query statement")
+_PLACES = vocabulary("browser mouse page")
 
 
 def summary(steps: Sequence[PlanStep], *, complete: bool) -> str:
@@ -40,26 +43,41 @@ def _undoing(steps: Sequence[PlanStep]) -> str:
 def _clause(steps: Sequence[PlanStep]) -> str:
     namespace, _, method = steps[0].path.partition(".")
     name, count = read_name(method), len(steps)
+    subjects = [step.shown.subject for step in steps if step.shown and step.shown.subject]
     times = "" if count == 1 else f" {count:,} times"
-    if name.verb not in name.words or name.verb in _NO_OBJECT or not name.verb.isascii():
+    if name.words and name.words[-1] in _STATEMENTS and name.verb not in lexicon.CREATES | lexicon.REMOVES:
+        touched = " and ".join(shorten(each, 60) for each in subjects)
+        return f"changes {touched}" if len(subjects) == count <= 2 else f"runs {_some(count, 'database statement')}"
+    if name.verb not in name.words or name.verb in _VAGUE or not name.verb.isascii():
         return f"calls {steps[0].path}{times}"
     verb, at = _ending_in_s(name.verb), name.words.index(name.verb)
     before = [word for word in name.words[:at] if word not in _FILLERS and word not in words_of(namespace)]
     after = [word for word in name.words[at + 1 :] if word not in _FILLERS]
-    if not (noun := " ".join(after or before)) or (not after and name.verb not in lexicon.CHANGES):
-        return f"{verb}{times} with {steps[0].path}"
-    if before and after and name.verb in ("add", "remove") and (things := len({_thing(step) for step in steps})):
-        joint = "to" if name.verb == "add" else "from"
-        return f"{verb} {noun if singular(noun) != noun else _one(noun)} {joint} {_some(things, singular(before[-1]))}"
+    if name.verb in _ALSO_NOUNS and (not after or _PLACES.intersection(before)):
+        return f"makes {_some(count, name.verb)}"
+    if not (noun := " ".join(after or before[-1:])) or (not after and noun == "browser"):
+        return f"calls {steps[0].path}{times}"
+    if (
+        before
+        and after
+        and name.verb in ("add", "remove")
+        and any(type(each) is int for each in steps[0].arguments.values())
+    ):
+        what, joint = noun if singular(noun) != noun else _one(noun), "to" if name.verb == "add" else "from"
+        return f"{verb} {what} {joint} {_some(len({_thing(step) for step in steps}), singular(before[-1]))}"
     if singular(noun) != noun:
         lists = [[each for each in step.arguments.values() if isinstance(each, list)] for step in steps]
         if any(len(each) != 1 for each in lists):
             return f"{verb} {noun}{times}"
         count, noun = sum(len(each[0]) for each in lists), singular(noun)
-    subjects = {step.shown.subject if step.shown else None for step in steps}
-    if count == 1 and (subject := subjects.pop()):
-        return f'{verb} the {noun} "{shorten(subject, 60)}"'
+    if count == 1 and subjects:
+        return f'{verb} the {noun} "{_ending(subjects[0])}"'
     return f"{verb} {_some(count, noun)}"
+
+
+def _ending(subject: str) -> str:
+    """A long path is known by its end, and a title by its beginning."""
+    return f"…{subject[-59:]}" if len(subject) > 60 and " " not in subject else shorten(subject, 60)
 
 
 def _thing(step: PlanStep) -> str:
@@ -77,4 +95,4 @@ def _one(noun: str) -> str:
 def _ending_in_s(word: str) -> str:
     if word.endswith("y") and word[-2:-1] not in "aeiou":
         return f"{word[:-1]}ies"
-    return f"{word}es" if word.endswith(("s", "sh", "ch", "x", "z", "o")) else f"{word}s"
+    return f"{word}es" if word.endswith(("s", "sh", "ch", "x", "z")) else f"{word}s"
