@@ -245,3 +245,10 @@ async def test_a_wrong_forecast_costs_a_question_and_never_a_write(gateway, desk
         return False
 
     assert explained(sent, {number: each["value"] for number, (_, each) in enumerate(steps(paused), 1)}, {})
+
+
+@pytest.mark.parametrize(("title", "complete"), [("a", True), ("b", False)])
+async def test_a_read_that_fails_ends_the_plan_unless_an_earlier_step_may_mend_it(gateway, desk, title, complete):
+    desk.add("get_case", LookupError("No such case"), input_schema=takes(title=TEXT), annotations=READ_ONLY)
+    paused = await gateway.execute(f'await desk.open_case(title="a")\nawait desk.get_case(title="{title}")')
+    assert (paused.plan["complete"], "No such case" in paused.plan.get("message", "No such case")) == (complete, True)

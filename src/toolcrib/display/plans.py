@@ -1,5 +1,6 @@
 """A plan's steps for a person: like calls in a table, with the arguments that they share said once."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from toolcrib.text import counted, printable, shorten
 
 _WIDEST_CELL = 72
 _DEEPEST_COLUMN = 2
-_NO_UNDO = "cannot be undone"
+_REMOVED = "removed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +36,15 @@ def groups(steps: Sequence[Json]) -> list[Group]:
     """In the order of their first steps."""
     alike: dict[tuple[Any, ...], list[Json]] = {}
     for step in steps:
-        names = tuple(_flat(step["arguments"]))
-        alike.setdefault((step["path"], step["safety"], step["undoable"], step["note"], names), []).append(step)
+        names, apart = tuple(_flat(step["arguments"])), step["number"] if _needs_diff(step) else None
+        alike.setdefault((step["path"], step["safety"], step["undoable"], step["note"], names, apart), []).append(step)
     found = [group for like in alike.values() for group in _tabled(like)]
     return sorted(found, key=lambda group: group.steps[0]["number"])
+
+
+def _needs_diff(step: Json) -> bool:
+    earlier = [change["before"] for change in step.get("changes", ())]
+    return _changes(step) != _REMOVED and any(isinstance(each, str) and "\n" in each for each in earlier)
 
 
 def _tabled(steps: Sequence[Json]) -> list[Group]:
@@ -71,13 +77,15 @@ def _flat(arguments: Json, depth: int = 1) -> Json:
 
 
 def _subject(step: Json) -> str:
-    return printable(step.get("subject", ""))
+    """Unless the arguments say it already."""
+    subject, texts = step.get("subject", ""), [each for each in step["arguments"].values() if isinstance(each, str)]
+    return "" if all(part in texts for part in subject.split(", ")) else printable(subject)
 
 
 def _changes(step: Json) -> str:
     changes = step.get("changes", ())
     if all(change["after"] is None for change in changes) and "subject" in step and len(changes) > 1:
-        return "removed"
+        return _REMOVED
     sides = ((change["field"], change["before"], change["after"]) for change in changes)
     return "; ".join(f"{printable(field)}: {exact(old)} → {exact(new)}" for field, old, new in sides if old is not None)
 
@@ -103,18 +111,16 @@ def _group_lines(group: Group) -> Iterator[Line]:
     about = [_subject(first), _state(first), first.get("id", "")] if count == 1 else []
     yield Line("heading", "  ".join(filter(None, [f"{label} {printable(first['path'])}", *about])))
     if not first["undoable"]:
-        yield Line("warning", f"   {'This' if count == 1 else 'These'} {_NO_UNDO}.")
+        yield Line("warning", f"   {'This' if count == 1 else 'These'} cannot be undone.")
     changes = first.get("changes", ()) if count == 1 else ()
     for name, value in group.shared.items():
         in_diff = isinstance(value, str) and "\n" in value and any(change["after"] == value for change in changes)
-        text = (
-            "(the changes below)" if in_diff else exact(value, indent=2 if len(exact(value)) > _WIDEST_CELL else None)
-        )
+        text = "(the changes below)" if in_diff else _value(value)
         yield Line("plain", f"   {printable(name)} = " + text.replace("\n", "\n   "))
-    for change in changes:
-        since = ", as it is before the earlier steps" if first.get("follows") else ""
-        yield Line("note", f"   Changes {printable(change['field'])}{since}:")
-        for line in before_and_after(change["before"], change["after"]):
+    since = ", as it is before the earlier steps" if first.get("follows") else ""
+    for field, same_field in itertools.groupby(changes, key=lambda change: change["field"]):
+        yield Line("note", f"   Changes {printable(field)}{since}:")
+        for line in (line for change in same_field for line in before_and_after(change["before"], change["after"])):
             yield Line("-" if line[:1] == "-" else "+" if line[:1] == "+" else "plain", f"     {printable(line)}")
     widths = [max(map(len, column)) for column in zip(group.columns, *group.rows, strict=True)]
     for row in [group.columns, *group.rows] if group.rows else ():
@@ -122,6 +128,13 @@ def _group_lines(group: Group) -> Iterator[Line]:
         yield Line("note" if row is group.columns else "plain", f"   {cells.rstrip()}")
     if first["safety"] == "gated":
         yield Line("note", f"   Why it asks: {printable(first['note'])}")
+
+
+def _value(value: Any) -> str:
+    """A long list has an item on each line."""
+    if len(text := exact(value)) <= _WIDEST_CELL or not isinstance(value, list):
+        return text
+    return "[\n" + ",\n".join(f"  {exact(item)}" for item in value) + "\n]"
 
 
 def step_numbers(text: str) -> list[int]:

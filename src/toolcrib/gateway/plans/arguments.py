@@ -89,3 +89,12 @@ def _spells(text: str, choices: list[list[str]]) -> bool:
 
 def _json(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
+
+
+def names_in(value: Any) -> Iterator[str]:
+    """The short values that may name a thing, a path by its last part."""
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from names_in(child)
+    elif type(value) in (str, int) and len(text := str(value)) <= 4_096:
+        yield re.split(r"[/\\]", text.rstrip("/\\"))[-1].casefold()

@@ -1,7 +1,6 @@
 """Playing a throwaway copy of a run onward, to collect the writes that it would make. It sends none."""
 
 import asyncio
-import contextlib
 import logging
 import time
 from collections import defaultdict, deque
@@ -13,7 +12,7 @@ from toolcrib.gateway.calls import dispatch
 from toolcrib.gateway.calls.arguments import plain_copy
 from toolcrib.gateway.calls.requests import CallRequest, find_entry
 from toolcrib.gateway.payloads import PlanPayload, PlanStep
-from toolcrib.gateway.plans.arguments import UNREAD, stand_ins
+from toolcrib.gateway.plans.arguments import UNREAD, names_in, stand_ins
 from toolcrib.gateway.plans.previews import add_previews
 from toolcrib.gateway.runs.replay import Answerer
 from toolcrib.gateway.runs.run import Run, Step
@@ -22,7 +21,7 @@ from toolcrib.gateway.sizes import rough_size
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
 from toolcrib.results import script_value, whole_reply
-from toolcrib.sandbox.base import Reply, Request, ScriptError, Session, Waiting
+from toolcrib.sandbox.base import Reply, Request, Session, Waiting
 from toolcrib.store.records import CallRecord
 from toolcrib.text import shorten
 
@@ -73,10 +72,18 @@ async def look_ahead(run: Run, *, dry: bool = False) -> PlanPayload:
 
 
 def _gap(run: Run, error: ToolcribError) -> str:
-    where = f" on line {line}" if (line := error.details.get("line")) else ""
     if error.code == "unforeseeable":
-        return f"what the script does{where} depends on a result that is not known yet"
-    return f"the script would fail{where}: {shorten(run.hub.vault.scrub(error.message), 300).rstrip('.')}"
+        return _unforeseeable(error.details.get("line"))
+    cause = shorten(run.hub.vault.scrub(error.message), 300).rstrip(".")
+    return f"the script would fail{_on(error.details.get('line'))}: {cause}"
+
+
+def _unforeseeable(line: int | None) -> str:
+    return f"what the script does{_on(line)} depends on a result that is not known yet"
+
+
+def _on(line: int | None) -> str:
+    return f" on line {line}" if line else ""
 
 
 class _LookAhead:
@@ -121,11 +128,10 @@ class _LookAhead:
     async def _reply(self, key: str, request: Request, answer: Answerer) -> Reply:
         try:
             value = await answer(key, request)
-        except ToolcribError:
-            if any(stand_ins([request.args, request.kwargs])):  # The real value may well be taken.
-                error = ScriptError("", code="unforeseeable", line=request.line)
-            if error.code == "unforeseeable":
-                raise _Stop(_gap(self._run, error)) from None
+        except ToolcribError as error:
+            # With the real value in place of a stand-in, the request may well be taken.
+            if error.code == "unforeseeable" or any(stand_ins([request.args, request.kwargs])):
+                raise _Stop(_unforeseeable(request.line)) from None
             return Reply(request.id, error=error.to_dict())
         return Reply(request.id, stand_in=value.number) if isinstance(value, _Unknown) else Reply(request.id, value)
 
@@ -175,15 +181,14 @@ class _LookAhead:
 
     async def _read(self, entry: Entry, arguments: Json, request: CallRequest) -> Any:
         timeout = dispatch.timeout_for(entry.link, self._run.hub.limits, request.timeout_ms)
-        # It may have failed only because the steps before it have not been taken.
-        with contextlib.suppress(*([ToolError] if self.steps and self._touched(arguments) else [])):
+        try:
             result = await dispatch.own_read(self._run, entry, arguments, timeout, "plan")
-            return whole_reply(result) if request.raw else script_value(entry.tool.spec, result)
-        return _Unknown(UNREAD)
-
-    def _touched(self, arguments: Json) -> bool:
-        names = [value for value in arguments.values() if isinstance(value, str | int)]
-        return any(all(name in step.arguments.values() for name in names) for step in self.steps)
+        except ToolError:
+            # It may have failed only because a step before it has not been taken.
+            if any(set(names_in(arguments)) <= set(names_in(step.arguments)) for step in self.steps):
+                return _Unknown(UNREAD)
+            raise
+        return whole_reply(result) if request.raw else script_value(entry.tool.spec, result)
 
 
 def _pending_step(run: Run, call: CallRecord) -> PlanStep:

@@ -2,15 +2,13 @@
 
 import asyncio
 import contextlib
-import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
 
 from toolcrib.errors import ToolcribError
 from toolcrib.gateway.calls import dispatch
 from toolcrib.gateway.calls.snapshots import StateReader
 from toolcrib.gateway.payloads import PlanStep
-from toolcrib.gateway.plans.arguments import stand_ins
+from toolcrib.gateway.plans.arguments import names_in, stand_ins
 from toolcrib.gateway.runs.run import Run
 from toolcrib.undo import Preview
 
@@ -30,12 +28,12 @@ async def add_previews(run: Run, steps: Sequence[PlanStep]) -> None:
         step.safety, step.note, step.shown = decision.safety, decision.reason, snapshot.preview
         step.undoable = snapshot.undoable
         if reader.first:
-            names[step.key] = set(_names(reader.first.arguments))
+            names[step.key] = set(names_in(reader.first.arguments))
 
     await _for_each([each for each in steps if not each.call_id and not any(stand_ins(each.arguments))], preview)
     earlier: list[tuple[str, set[str]]] = []
     for step in steps:
-        own, subject = set(_names(step.arguments)), set(_names(step.shown.subject if step.shown else None))
+        own, subject = set(names_in(step.arguments)), set(names_in(step.shown.subject if step.shown else None))
         if (read := names.get(step.key)) is not None:
             step.follows = any(where == step.fingerprint and read <= theirs for where, theirs in earlier)
         elif step.shown is not None and (step.shown.changes or run.view.entry(step.path).recipe(step.arguments)):
@@ -72,12 +70,3 @@ async def _for_each(
         async with asyncio.timeout(seconds), asyncio.TaskGroup() as group:
             for _ in range(min(len(steps), _AT_ONCE)):
                 group.create_task(worker())
-
-
-def _names(value: Any) -> Iterator[str]:
-    """The short values that may name a thing, a path by its last part."""
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _names(child)
-    elif type(value) in (str, int) and len(text := str(value)) <= 4_096:
-        yield re.split(r"[/\\]", text.rstrip("/\\"))[-1].casefold()

@@ -24,7 +24,7 @@ def summary(steps: Sequence[PlanStep], *, complete: bool) -> str:
     for step in steps:
         by_tool.setdefault(step.path, []).append(step)
     groups = list(by_tool.values())
-    clauses = [_clause(group) for group in groups[:_MOST_CLAUSES]]
+    clauses = [_clause(group, by_name=len(groups) <= 2) for group in groups[:_MOST_CLAUSES]]
     if rest := sum(map(len, groups[_MOST_CLAUSES:])):
         clauses.append(f"makes {counted(rest, 'other call')}")
     does = " and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
@@ -40,7 +40,7 @@ def _undoing(steps: Sequence[PlanStep]) -> str:
     return f"{final:,} of the {len(steps):,} steps cannot be undone" if final else "all can be undone"
 
 
-def _clause(steps: Sequence[PlanStep]) -> str:
+def _clause(steps: Sequence[PlanStep], *, by_name: bool) -> str:
     namespace, _, method = steps[0].path.partition(".")
     name, count = read_name(method), len(steps)
     subjects = [step.shown.subject for step in steps if step.shown and step.shown.subject]
@@ -70,7 +70,7 @@ def _clause(steps: Sequence[PlanStep]) -> str:
         if any(len(each) != 1 for each in lists):
             return f"{verb} {noun}{times}"
         count, noun = sum(len(each[0]) for each in lists), singular(noun)
-    if count == 1 and subjects:
+    if by_name and count == 1 and subjects and name.verb not in ("move", "copy"):
         return f'{verb} the {noun} "{_ending(subjects[0])}"'
     return f"{verb} {_some(count, noun)}"
 
