@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from toolcrib.errors import InputError
+from toolcrib.folders import home_folders
 from toolcrib.text import decode
 
 _PIECE_BYTES = 1024 * 1024
@@ -26,14 +27,7 @@ class Home:
 
     @classmethod
     def find(cls) -> Self:
-        if folder := os.environ.get("TOOLCRIB_HOME"):
-            return cls.at(folder)
-        import platformdirs
-
-        return cls(
-            platformdirs.user_config_path("toolcrib", appauthor=False, roaming=True),
-            platformdirs.user_state_path("toolcrib", appauthor=False),
-        )
+        return cls(*map(Path, home_folders()))
 
     @property
     def config_file(self) -> Path:

@@ -8,6 +8,7 @@ from toolcrib.gateway.approvals.waiting import MAX_LISTED
 from toolcrib.gateway.callers import Caller, Capabilities, Channel, Source
 from toolcrib.gateway.calls.dispatch import FailedResult
 from toolcrib.gateway.commands import spelled
+from toolcrib.gateway.commons import Commons, OwnProcessNeeded
 from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url
 from toolcrib.gateway.finding import unavailable
 from toolcrib.gateway.front import Front
@@ -43,6 +44,7 @@ __all__ = [
     "Caller",
     "Capabilities",
     "Channel",
+    "Commons",
     "Ending",
     "Entry",
     "ExecuteTool",
@@ -53,6 +55,7 @@ __all__ = [
     "Member",
     "Observer",
     "Outcome",
+    "OwnProcessNeeded",
     "Paused",
     "RunRecord",
     "RunStatus",

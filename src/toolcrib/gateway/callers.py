@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,6 +41,8 @@ class Channel:
     traceparent: str | None = None
     meta: Json | None = None
     """The client's own keys in the `_meta` of its request."""
+    warn: Callable[[str, bool], Awaitable[None]] | None = None
+    """Hears a warning before a run goes on, and whether the run was a window's. If it raises, the run stays paused."""
 
 
 NO_CHANNEL = Channel()

@@ -9,6 +9,7 @@ from toolcrib.gateway import consoles, finding, history, origins, undo
 from toolcrib.gateway.approvals import decisions, grants, waiting
 from toolcrib.gateway.callers import Caller, Capabilities, Source
 from toolcrib.gateway.commands import store_source
+from toolcrib.gateway.commons import Commons
 from toolcrib.gateway.hub import Hub
 from toolcrib.gateway.observing import Observer
 from toolcrib.gateway.runs import execute_tool, messages, runner, scripts, snippets
@@ -72,6 +73,7 @@ class Front(Session):
 
     origin_of = origins.origin_of
     elsewhere = origins.elsewhere
+    windows = origins.windows
     places_of = origins.places_of
     store_source = store_source
 
@@ -82,10 +84,18 @@ class Front(Session):
     @classmethod
     @contextlib.asynccontextmanager
     async def open(
-        cls, source: Source, home: Home, caller: Caller, *, embedded: Sequence[Member] = (), lasting: bool = False
+        cls,
+        source: Source,
+        home: Home,
+        caller: Caller,
+        *,
+        embedded: Sequence[Member] = (),
+        lasting: bool = False,
+        commons: Commons | None = None,
     ) -> AsyncIterator[Self]:
         """Starts no server. A `lasting` gateway follows its config and revives servers."""
-        async with Hub.open(source, home, embedded=embedded, lasting=lasting) as hub:
+        async with Hub.open(source, home, embedded=embedded, lasting=lasting, commons=commons) as hub:
+            hub.require_no_foreign_code()
             yield cls(hub, caller)
 
     @property
@@ -102,7 +112,8 @@ class Front(Session):
 
     def offer(self, capabilities: Capabilities) -> None:
         """Say what the client can do. Servers hear of it as they start."""
-        self.hub.capabilities = capabilities
+        if not self.guest:
+            self.hub.capabilities = capabilities
 
     async def take_roots(self, roots: tuple[Root, ...]) -> None:
         await self.hub.take_roots(roots)

@@ -14,8 +14,9 @@ from toolcrib.config.model import Config, ConnectorConfig, Limits
 from toolcrib.connectors import build_connector
 from toolcrib.connectors.base import Connector
 from toolcrib.environment import Root
-from toolcrib.errors import StoreError, ToolcribError
+from toolcrib.errors import ConflictError, ConnectorError, StoreError, ToolcribError
 from toolcrib.gateway.callers import Caller, Capabilities, Source
+from toolcrib.gateway.commons import Commons, OwnProcessNeeded
 from toolcrib.gateway.observing import Observer
 from toolcrib.gateway.runs.recorder import Recorder
 from toolcrib.gateway.stores import store_address
@@ -28,7 +29,6 @@ from toolcrib.gateway.upstreams.shapes import Shapes
 from toolcrib.gateway.usage import Usage
 from toolcrib.home import Home
 from toolcrib.listing import Json, Language, Listing
-from toolcrib.sandbox import create_sandbox
 from toolcrib.sandbox.base import Sandbox
 from toolcrib.store import Store, distrust, settings, snippets
 from toolcrib.store.vault import Vault
@@ -42,7 +42,11 @@ _FRESH_SECONDS = 0.25
 
 
 class Hub:
-    def __init__(self, source: Source, home: Home, config: Config, store: Store, embedded: Sequence[Member]) -> None:
+    def __init__(
+        self, source: Source, home: Home, config: Config, store: Store, embedded: Sequence[Member], commons: Commons
+    ) -> None:
+        self.id = os.urandom(6).hex()
+        self.commons = commons
         self.source = source
         self.home = home
         self.config = config
@@ -56,15 +60,15 @@ class Hub:
         self.cache = Cache(self.vault)
         self.runs = Tasks()
         self.observer = Observer()
-        self.entity_locks: dict[str, asyncio.Future[None]] = {}
+        self.entity_locks = commons.entity_locks
         self.config_error: str | None = None
         """Why the last edit of the config was not taken up."""
         self.capabilities = Capabilities()
         self.console_url: str | None = None
         self.on_pause: list[Callable[[Caller, Json], None]] = []
         """Called with each paused outcome, once it is stored."""
-        self._lasting = False
-        self._sandboxes: dict[Language, Sandbox] = {}
+        self.lasting = False
+        self._guests: set[asyncio.Timeout] = set()
         self._tasks = Tasks()
         self._stamps = _stamps(config)
         self._revision = ""
@@ -81,19 +85,27 @@ class Hub:
         embedded: Sequence[Member] = (),
         lasting: bool = False,
         store_of: Config | None = None,
+        commons: Commons | None = None,
     ) -> AsyncIterator["Hub"]:
         """Starts no server. A `lasting` hub follows its config and revives servers. `store_of` names another store."""
         config = source.load(home)
-        hub = cls(source, home, config, await Store.open(store_address(store_of or config), home), embedded)
-        hub._lasting = lasting
+        opened = contextlib.AsyncExitStack()
         try:
+            if commons is None:
+                commons = Commons()
+                opened.push_async_callback(commons.close)
+            store = await opened.enter_async_context(commons.store(store_address(store_of or config), home))
+            hub = cls(source, home, config, store, embedded, commons)
+            hub.lasting = lasting
+            opened.push_async_callback(hub._close)
             await hub._configure(config)
             await hub._follow_store()
             hub._tasks.start(hub._keep_up())
             hub._tasks.start(hub.recorder.stay_present())
+            commons.hubs[hub.id] = hub
             yield hub
         finally:
-            await asyncio.shield(hub._close())
+            await asyncio.shield(opened.aclose())
 
     @property
     def limits(self) -> Limits:
@@ -101,14 +113,35 @@ class Hub:
 
     @cached_property
     def ranker(self) -> Any:
-        from toolcrib.semantic import load_ranker
-
-        return load_ranker(self.config.semantic)
+        return self.commons.ranker(self.config)
 
     def sandbox(self, language: Language) -> Sandbox:
-        if language not in self._sandboxes:
-            self._sandboxes[language] = create_sandbox(language)
-        return self._sandboxes[language]
+        return self.commons.sandbox(language)
+
+    def require_no_foreign_code(self) -> None:
+        """A Python connector has the whole process: its imports, its variables and every other window's secrets."""
+        if self.commons.servers is not None:
+            for link in self.fleet.links.values():
+                if link.declared.python:
+                    raise OwnProcessNeeded(f"the connector {link.name} runs Python code in the gateway's process")
+
+    @contextlib.asynccontextmanager
+    async def hosting(self) -> AsyncIterator[None]:
+        """For work that another client does on this hub. It is stopped if the hub closes first."""
+        stay = asyncio.timeout(None)
+        try:
+            async with stay:
+                self._guests.add(stay)
+                yield
+        except TimeoutError:
+            if not stay.expired():
+                raise
+            raise ConflictError(
+                "The window that owns this run closed meanwhile. `toolcrib log` shows how far it got; then try again.",
+                code="session_ended",
+            ) from None
+        finally:
+            self._guests.discard(stay)
 
     async def recover(self) -> None:
         """Bring the journal up to date before it is read: our own reads, dead processes and expired runs."""
@@ -124,7 +157,7 @@ class Hub:
                 await self._follow_store()
 
     async def follow_config(self) -> None:
-        if not self._lasting or (_stamps(self.config) == self._stamps and not self._reloading.locked()):
+        if not self.lasting or (_stamps(self.config) == self._stamps and not self._reloading.locked()):
             return
         async with self._reloading:
             stamps = _stamps(self.config)
@@ -158,12 +191,25 @@ class Hub:
         else:
             members = [Member(each, self._build, saved=each.python is None) for each in config.connectors]
         around = Surroundings(
-            self.store, self.vault, self.cache, self.source.directory, config.path, self._lasting, self.fleet.changed
+            self.store,
+            self.vault,
+            self.cache,
+            self.source.directory,
+            config.path,
+            self.lasting,
+            self.fleet.changed,
+            self.commons.servers,
+            lambda: self.capabilities,
         )
         await self.fleet.configure(config, [*members, *self.embedded], around)
         self.config = config
 
     def _build(self, config: ConnectorConfig) -> Connector:
+        if config.python and self.commons.servers is not None:
+            raise ConnectorError(
+                f"{config.name} is Python code, which the daemon does not load. Restart toolcrib in this window, and "
+                "it serves in a process of its own. From a shell, `toolcrib resume` and `undo` do the same."
+            )
         return build_connector(config, self.home, elicitation=self.capabilities.forms)
 
     async def _follow_store(self) -> None:
@@ -184,7 +230,7 @@ class Hub:
             try:
                 await self.shapes.save()
                 await self.usage.save()
-                if self._lasting:
+                if self.lasting:
                     await self.freshen()
                     if ticks % _TICKS_BETWEEN_RECOVERIES == 0:
                         await self.recorder.recover(self.limits.approval_seconds)
@@ -194,16 +240,17 @@ class Hub:
                 log.exception("Upkeep failed")
 
     async def _close(self) -> None:
+        self.commons.hubs.pop(self.id, None)
+        for stay in self._guests:
+            stay.reschedule(0)
+        await asyncio.sleep(0)  # Guests hear of it before their runs are cancelled.
         await self.runs.cancel()
         await self._tasks.cancel()
         await self.recorder.close()
         with contextlib.suppress(StoreError):
             await self.shapes.save()
             await self.usage.save()
-        if ranker := vars(self).get("ranker"):
-            ranker.close()
-        await asyncio.gather(self.fleet.close(), *(sandbox.close() for sandbox in self._sandboxes.values()))
-        await self.store.close()
+        await self.fleet.close()
 
 
 def _recorded(name: str, listing: Deferred[Listing], config: Config) -> Member:

@@ -52,9 +52,13 @@ def _in_window_of(payload: RunPayload, source: Source) -> Source:
 
 @contextlib.asynccontextmanager
 async def origin_of(session: S, record_id: str) -> AsyncIterator[S]:
-    """For a person's commands: a session on the config, profile and directory of a run."""
+    """For a person's commands: the session that owns a run, or else one on its config, profile and directory."""
     await session.hub.recorder.commit()
     run, _ = await locate(session.store, record_id)
+    if _owner(session, run):
+        async with owner_of(session, run) as owner:
+            yield owner
+        return
     source, own = source_of(session, run), session.source
     same_place = source.place == own.place
     # A run from another machine has no config here. Fingerprints still say whether these connectors will do.
@@ -67,10 +71,35 @@ async def origin_of(session: S, record_id: str) -> AsyncIterator[S]:
 
 
 @contextlib.asynccontextmanager
+async def owner_of(session: S, run: RunRecord) -> AsyncIterator[S]:
+    """The same caller in the window that owns a run, if that is open in this process. Otherwise `session` itself."""
+    if (hub := _owner(session, run)) is None or hub is session.hub:
+        yield session
+        return
+    async with hub.hosting():
+        yield replace(session, hub=hub, guest=True)
+
+
+def _owner(session: Session, run: RunRecord) -> Hub | None:
+    if session.hub.commons.servers is None:
+        return None
+    hub = session.hub.commons.hubs.get(RunPayload.redacted(run).owner or "")
+    return hub if hub and hub.lasting else None
+
+
+def windows(session: S) -> list[S]:
+    """The same caller in each other client's window of this process that uses its store, oldest first."""
+    hubs = (hub for hub in session.hub.commons.hubs.values() if hub.lasting and hub.store is session.store)
+    return [replace(session, hub=hub, guest=True) for hub in hubs if hub is not session.hub]
+
+
+@contextlib.asynccontextmanager
 async def elsewhere(session: S, source: Source) -> AsyncIterator[S]:
     """The same caller, variables and store, with other connectors."""
     source = replace(source, variables=session.source.variables)
-    async with Hub.open(source, session.home, store_of=session.config) as hub:
+    async with Hub.open(source, session.home, store_of=session.config, commons=session.hub.commons) as hub:
+        if not session.hub.lasting:  # A command can start afresh in its own process.
+            hub.require_no_foreign_code()
         hub.console_url = session.hub.console_url
         yield replace(session, hub=hub)
 

@@ -98,6 +98,11 @@ class RunPayload(Payload):
     """Of the request that began it, so that a call goes out the same whoever resumes it."""
     embedded: list[str] = field(default_factory=list)
     caller_profile: str | None = None
+    owner: str | None = None
+    """The id of the hub that it last ran in, if that was a lasting one."""
+    states: dict[str, str] = field(default_factory=dict)
+    """By connector, the mark of each server that may have kept state for it when it paused."""
+    warnings: list[str] = field(default_factory=list)
 
     waiting: list[str] = field(default_factory=list)
     """The ids of the calls that it last paused on."""

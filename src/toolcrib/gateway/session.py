@@ -19,6 +19,8 @@ class Session:
 
     hub: Hub
     caller: Caller
+    guest: bool = False
+    """The hub is another client's: that of the window whose run this caller acts on."""
 
     def acting_as(self, caller: Caller) -> Self:
         return replace(self, caller=caller)

@@ -25,7 +25,7 @@ class Ranker:
     def __init__(self, folder: Path | None) -> None:
         self.problem: str | None = None
         """Why the model cannot be used, once that is known."""
-        self._folder = folder
+        self.folder = folder
         self._model: Model | None = None
         # None until a catalog's vectors are ready. They go when it does, as when a profile's tools change.
         self._vectors: WeakKeyDictionary[Searchable, Nearest | None] = WeakKeyDictionary()
@@ -81,7 +81,7 @@ class Ranker:
         from toolcrib.semantic.model import Model
         from toolcrib.semantic.vectors import Vectors
 
-        self._model = self._model or Model(self._folder)
+        self._model = self._model or Model(self.folder)
         if isinstance(catalog, Searcher):
             subjects = list(catalog.subjects())
         else:

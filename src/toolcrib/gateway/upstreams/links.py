@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from toolcrib.config import resolve
+from toolcrib.config import local, resolve
 from toolcrib.config.model import ConnectorConfig
 from toolcrib.config.references import WORKSPACE
 from toolcrib.connectors.base import Connector, Event
@@ -20,6 +21,7 @@ from toolcrib.gateway.upstreams.cache import Cache
 from toolcrib.gateway.upstreams.deferred import Deferred
 from toolcrib.gateway.upstreams.fingerprints import fingerprint, with_roots
 from toolcrib.gateway.upstreams.inventory import Inventory, Shelf, with_changes
+from toolcrib.gateway.upstreams.sharing import Lease, Servers
 from toolcrib.listing import Listing
 from toolcrib.store import Store, listings
 from toolcrib.store.vault import Vault
@@ -47,6 +49,9 @@ class Surroundings:
     lasting: bool
     """Whether the process will live long enough to bring dead servers back unasked."""
     on_change: Callable[[], None]
+    servers: Servers | None
+    """In the daemon, the processes that windows share."""
+    capabilities: Callable[[], object]
 
 
 class Link:
@@ -66,7 +71,8 @@ class Link:
         self._around = around
         self._tasks = Tasks()
         self._listing: asyncio.Task[None] | None = None
-        self._checked = False
+        self._checked = self._called = False
+        self._connection = ""
         self._notices = 0
         self._failures = 0
         self._retry_at = self._started = self._last_used = 0.0
@@ -82,6 +88,14 @@ class Link:
     def live(self) -> bool:
         """Connected, with the inventory checked against this very connection."""
         return self._checked and self.connector is not None and self.connector.connected
+
+    @property
+    def state_mark(self) -> str | None:
+        """Names the running server, if it is on this machine, has been called, and may have kept state from that."""
+        config = self.config
+        if not (self._called and self.connector and self.connector.connected) or self._is_shareable():
+            return None
+        return self._connection if config.command or (config.url and local.may_be_local(config)) else None
 
     @property
     def listing_now(self) -> bool:
@@ -174,7 +188,7 @@ class Link:
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
-        self._only_listed = False
+        self._only_listed, self._called = False, True
         self._in_use += 1
         try:
             yield
@@ -240,18 +254,31 @@ class Link:
             )
         return False
 
+    def _build(self) -> Connector:
+        config, servers = self.config, self._around.servers
+        if servers is None or not (config.command or config.url):
+            return self._factory(config)
+        identity = self.rootless_fingerprint, self._around.capabilities()
+        return Lease(servers, config, identity, self._factory, self._is_shareable)
+
+    def _is_shareable(self) -> bool:
+        return self.inventory.shareable if self.inventory else bool(self.config.share)
+
     async def _list(self) -> None:
         self._wanted = True
         try:
             if self.connector is None:
                 self._resolve()
-                self.connector = self._factory(self.config)
+                self.connector = self._build()
                 self.connector.on_event = self._on_event
                 self.connector.offer_roots(self._roots)
             if not self.connector.connected:
                 self._checked, self._started = False, time.monotonic()
+                self._called, self._connection = False, os.urandom(6).hex()
             notices = self._notices
             await self._take(await self.connector.list_tools())
+            if isinstance(self.connector, Lease) and self.connector.move():  # Only its tools show if it may be shared.
+                await self._take(await self.connector.list_tools())
         except ToolcribError as error:
             self._fail(error)
         except Exception as error:  # A sick connector hurts only itself.
