@@ -50,7 +50,11 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("npm_config_cache", str(_CACHE / "npm"))
     monkeypatch.setenv("PIP_CACHE_DIR", str(_CACHE / "pip"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
-    return user / "toolcrib"
+    yield user / "toolcrib"
+    # A daemon whose socket is gone leaves as soon as it has no session.
+    for state in ("toolcrib", ".local/state/toolcrib", "Library/Application Support/toolcrib"):
+        for socket in (user / state / "daemon").glob("*.sock"):
+            socket.unlink(missing_ok=True)
 
 
 @pytest.fixture(scope="session")

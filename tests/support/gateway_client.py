@@ -107,9 +107,16 @@ class Wire:
 
 
 @contextlib.asynccontextmanager
-async def wire(*args, errors=subprocess.DEVNULL):
+async def wire(*args, errors=subprocess.DEVNULL, **options):
     process = await asyncio.create_subprocess_exec(
-        *TOOLCRIB, "serve", *map(str, args), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, limit=2**27
+        *TOOLCRIB,
+        "serve",
+        *map(str, args),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=errors,
+        limit=2**27,
+        **options,
     )
     try:
         yield Wire(process)

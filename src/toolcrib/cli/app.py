@@ -1,15 +1,15 @@
 """The command table, and the one place where errors become output and exit codes."""
 
+import contextlib
 import errno
 import importlib
 import io
-import os
 import sys
 
 import click
 
 from toolcrib import __version__
-from toolcrib.cli.startup import uncollected, with_roomy_stack
+from toolcrib.cli.startup import uncollected
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.suggest import did_you_mean
 
@@ -22,6 +22,7 @@ SECTIONS = {
         "serve": ("serve", "Run the gateway for an MCP client."),
         "console": ("console", "Open the web console."),
         "login": ("login", "Log in to a remote server with OAuth."),
+        "daemon": ("daemon", "Show or stop the process that all windows share."),
         "doctor": ("doctor", "Check each connector and say what to do."),
     },
     "Find tools": {
@@ -70,8 +71,9 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, COMMANDS, '{!r}')}".strip())
-        with uncollected():
-            module = importlib.import_module(f"toolcrib.cli.{COMMANDS[cmd_name][0]}")
+        name = f"toolcrib.cli.{COMMANDS[cmd_name][0]}"
+        with contextlib.nullcontext() if name in sys.modules else uncollected():
+            module = importlib.import_module(name)
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
@@ -91,10 +93,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(with_roomy_stack(lambda: _run(sys.argv[1:])))
+    sys.exit(run_command(sys.argv[1:]))
 
 
-def _run(arguments: list[str]) -> int:
+def run_command(arguments: list[str]) -> int:
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     as_json = "--json" in own
     try:
@@ -112,7 +114,9 @@ def _run(arguments: list[str]) -> int:
     except ToolcribError as error:
         return _fail(error, as_json)
     except Exception as error:
-        if os.environ.get("TOOLCRIB_DEBUG"):
+        from toolcrib.cli.process import variables
+
+        if variables().get("TOOLCRIB_DEBUG"):
             raise
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             return _fail(ToolcribError(f"{error.strerror}. Free some space and try again.", code="disk_full"), as_json)

@@ -10,6 +10,7 @@ import click
 
 from toolcrib.cli.output import tell
 from toolcrib.cli.showing import warn, write_pending, write_plan
+from toolcrib.daemon.invocation import current
 from toolcrib.display.plans import step_numbers
 from toolcrib.display.values import exact
 from toolcrib.errors import ConflictError, InputError, NotFoundError
@@ -36,7 +37,10 @@ class Terminal:
         if self._line is None or self._line.done():
             self._line = Future()
             self._line.set_running_or_notify_cancel()
-            threading.Thread(target=_read_line, args=(self._line,), daemon=True).start()
+            if invocation := current.get():
+                invocation.read_line(self._line)
+            else:
+                threading.Thread(target=_read_line, args=(self._line,), daemon=True).start()
         answer = None
         try:
             answer = await asyncio.wrap_future(self._line)

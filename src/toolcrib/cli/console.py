@@ -1,15 +1,17 @@
 """`console`: serve the web console, or get a link that logs in to one."""
 
+import asyncio
 import json
 from urllib.parse import urlsplit
 
 import click
 
 from toolcrib.cli.output import json_option, say, tell
-from toolcrib.cli.session import PERSON, gateway_options, run_until_signalled, run_with
+from toolcrib.cli.process import run_until_signalled
+from toolcrib.cli.session import gateway_options, open_front, run_with
+from toolcrib.daemon.invocation import Invocation, current
 from toolcrib.errors import InputError
 from toolcrib.gateway import DEFAULT_PORT, Front, Source, loopback_url
-from toolcrib.home import Home
 from toolcrib.serve.console import login_link, serve_console
 from toolcrib.serve.console.sessions import LINK_SECONDS
 
@@ -36,16 +38,49 @@ def console_command(
         given = _checked(url) if url else loopback_url(port) if port else None
         print_link(run_with(source, lambda front: _link_to_running(front, given)), as_json)
         return
+    if invocation := current.get():
+        printed, opened = run_until_signalled(_links_to_daemons(invocation, source, port))
+        print_link(printed, as_json)
+        tell("The daemon serves the console until it stops. `toolcrib console` gives another link.")
+        if not no_browser:
+            invocation.send(open=opened)
+        return
 
     def on_ready(link: str) -> None:
         print_link(link, as_json)
         tell("The console is running. `toolcrib console --link` gives another link, and Ctrl-C stops it.")
 
     async def serve() -> None:
-        async with Front.open(source, Home.find(), PERSON, lasting=True) as front:
+        async with open_front(source, lasting=True) as front:
             await serve_console(front, port=port, open_browser=not no_browser, on_ready=on_ready)
 
     run_until_signalled(serve())
+
+
+async def _links_to_daemons(invocation: Invocation, source: Source, port: int | None) -> list[str]:
+    """One to print and one to open. The console is started if need be, and outlasts this command."""
+    consoles, key = invocation.host.consoles, (source.config, source.catalog, source.profile, port)
+    opening = open_front(source, lasting=True)
+
+    async def serve(ready: asyncio.Future[Front]) -> None:
+        current.set(None)
+        try:
+            async with opening as front:
+                await serve_console(
+                    front, port=port, open_browser=False, on_ready=lambda _: ready.set_result(front), signals=False
+                )
+        except BaseException as error:
+            if not ready.done():
+                ready.set_exception(error)
+            raise
+        finally:
+            del consoles[key]
+
+    if key not in consoles:
+        consoles[key] = asyncio.Future()
+        invocation.host.tasks.start(serve(consoles[key]))
+    front = await asyncio.shield(consoles[key])
+    return [await login_link(front, str(front.console_url)) for _ in range(2)]
 
 
 def _checked(url: str) -> str:

@@ -28,7 +28,7 @@ def demo_command(console: bool) -> None:
     say("A real MCP client, a gateway, and a ticket desk that gives no safety hints. The model's lines are scripted.")
     compile_sandbox_or_warn()
     if console:
-        from toolcrib.cli.session import run_until_signalled
+        from toolcrib.cli.process import run_until_signalled
 
         run_until_signalled(_play(console=True))
     else:

@@ -1,5 +1,6 @@
 """`doctor`."""
 
+import os
 import platform
 from collections.abc import Iterator
 from typing import Literal
@@ -7,12 +8,15 @@ from typing import Literal
 import click
 
 from toolcrib import __version__
+from toolcrib.cli import daemon
 from toolcrib.cli.compiling import compile_sandbox
 from toolcrib.cli.options import DURATION
 from toolcrib.cli.output import json_option, print_json, say
 from toolcrib.cli.session import NO_CONNECTORS, gateway_options, list_live, run_with
 from toolcrib.cli.showing import hanging, write_field
 from toolcrib.config import identity_advice, shown_connector
+from toolcrib.daemon import census, place
+from toolcrib.errors import ToolcribError
 from toolcrib.gateway import Front, Section, Source, spelled
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
@@ -48,6 +52,8 @@ def doctor_command(source: Source, index: str | None, timeout: float | None, as_
         return {"version": __version__, **about, "connectors": connectors, "findings": findings}
 
     report = run_with(source, examine)
+    report["daemon"], troubles = _daemon()
+    report["findings"] += troubles
     if problem := compile_sandbox():
         report["findings"].append(_finding("fault", problem))
     levels = [each["level"] for holder in (report, *report["connectors"]) for each in holder["findings"]]
@@ -60,6 +66,20 @@ def doctor_command(source: Source, index: str | None, timeout: float | None, as_
         _say_report(report)
         say(f"\n{verdict}", bold=True)
     return 1 if faults else 0
+
+
+def _daemon() -> tuple[Json, list[Json]]:
+    try:
+        found = census.find()
+    except ToolcribError as error:
+        return daemon.report([]), [_finding("fault", error.message)]
+    others = [f"{daemon.summary(each)} It leaves after the last of them." for each in found if not each.current]
+    if os.name == "posix" and os.path.lexists(place.folder()):
+        try:
+            place.require_private(place.folder())
+        except place.Unavailable as reason:
+            others.append(f"`serve --shared` cannot use a daemon, as {reason}. Remove it, and it is made afresh.")
+    return daemon.report(found), [_finding("warning", each) for each in others]
 
 
 def _finding(level: Literal["fault", "warning"], message: str) -> Json:
@@ -114,6 +134,9 @@ def _say_report(report: Json) -> None:
     say(f"toolcrib {report['version']}, Python {platform.python_version()}, {platform.system()}", bold=True)
     write_field(say, "Config", printable(report["config"] or "none"))
     write_field(say, "State", printable(report["state"]))
+    found = report["daemon"]
+    state = f"pid {found['pid']}, {counted(found['sessions'], 'session')}" if found["running"] else "not running"
+    write_field(say, "Daemon", printable(state + (f"; log in {found['log']}" if os.path.exists(found["log"]) else "")))
     say()
     for connector in report["connectors"]:
         level = min((each["level"] for each in connector["findings"]), default="ok")

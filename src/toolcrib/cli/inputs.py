@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from toolcrib import strict_json
+from toolcrib.cli import process
 from toolcrib.cli.output import tell
 from toolcrib.errors import InputError, InvalidArgumentsError
 from toolcrib.home import read_text
@@ -32,7 +33,7 @@ language_option = click.option(
 def read_input(name: str) -> str:
     """A file, or standard input for `-`."""
     if name != "-":
-        return read_text(Path(name).expanduser(), limit=MAX_INPUT_BYTES)
+        return read_text(process.absolute(name), limit=MAX_INPUT_BYTES)
     if sys.stdin is None:
         raise InputError("Standard input is closed. Give a file in place of -.")
     if sys.stdin.isatty():

@@ -15,7 +15,7 @@ from toolcrib.cli.outcomes import print_outcome
 from toolcrib.cli.output import interactive, json_option, print_json, say, tell
 from toolcrib.cli.questions import Questions
 from toolcrib.cli.session import gateway_options, if_slow, run_with, store_option
-from toolcrib.cli.showing import write_plan
+from toolcrib.cli.showing import warn, write_plan
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.gateway import Capabilities, Channel, Ending, Front, Source
 from toolcrib.listing import Json
@@ -164,8 +164,14 @@ async def _watched(turn: Turn, terminal: Terminal | None) -> Ending:
         notice.cancel()
         return await questions.answer(params) if questions else {"action": "cancel"}
 
+    async def go_on_despite(warning: str, was_a_windows: bool) -> None:
+        notice.cancel()
+        warn(f"Warning: {warning}")
+        if terminal and was_a_windows and not await terminal.confirm("Go on here?"):
+            raise ToolcribError("The run stays paused. Its agent can go on in its own window.", code="cancelled")
+
     with if_slow(lambda: "Still working… Ctrl-C stops it.") as notice:
-        return await turn(channel=Channel(progress, elicit if questions else None))
+        return await turn(channel=Channel(progress, elicit if questions else None, warn=go_on_despite))
 
 
 def _print(report: _Report, as_json: bool) -> int:

@@ -2,21 +2,22 @@
 
 import hashlib
 import logging
-import os
 import re
+from collections.abc import MutableMapping
 from functools import partial
-from typing import Literal
+from typing import Literal, cast
 
 import click
 
 from toolcrib.cli.output import tell
-from toolcrib.cli.session import gateway_options, run_until_signalled
-from toolcrib.cli.startup import defer_package, models_deferred, uncollected
+from toolcrib.cli.process import run_until_signalled
+from toolcrib.cli.session import gateway_options, open_front
+from toolcrib.daemon.invocation import current
 from toolcrib.errors import ConfigError, ToolcribError
 from toolcrib.gateway import Caller, Front, Source, View, spelled
-from toolcrib.home import Home
 from toolcrib.serve.banner import banner
-from toolcrib.serve.logs import configure_logging
+from toolcrib.serve.logs import configure_logging, log_handler
+from toolcrib.serve.mcp import McpDoor
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +45,22 @@ def _address(_context: click.Context, _option: click.Parameter, text: str | None
     default="code",
     help="One `execute` tool (the default), or every tool by name.",
 )
+@click.option("--shared", is_flag=True, help="Use the daemon that all windows share, and start it if need be.")
 @click.option("--http", "address", metavar="HOST:PORT", callback=_address, help="Serve /mcp there, in place of stdio.")
 @click.option("--no-auth", is_flag=True, help="With --http on loopback: ask for no token.")
 @click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="Of the log on standard error.")
 def serve_command(
-    source: Source, surface: str, address: tuple[str, int] | None, no_auth: bool, log_format: LogFormat
+    source: Source, surface: str, shared: bool, address: tuple[str, int] | None, no_auth: bool, log_format: LogFormat
 ) -> None:
     """Run the gateway for an MCP client."""
     if no_auth and address is None:
         raise click.UsageError("--no-auth goes with --http. On stdio there are no tokens.")
-    configure_logging(log_format)
+    if shared and address:
+        raise click.UsageError("Give only one of --shared and --http. Over HTTP, one gateway serves all clients.")
+    if invocation := current.get():
+        invocation.log = log_handler(log_format)
+    else:
+        configure_logging(log_format)
     try:
         run_until_signalled(_serve(source, surface, address, no_auth, log_format))
     except KeyboardInterrupt:
@@ -66,15 +73,14 @@ def serve_command(
 async def _serve(
     source: Source, surface: str, address: tuple[str, int] | None, no_auth: bool, log_format: LogFormat
 ) -> None:
-    async with Front.open(source, Home.find(), Caller.local(operator=False), lasting=True) as front:
+    async with open_front(source, Caller.local(operator=False), lasting=True) as front:
         _refuse_loop(front)
-        if not any(each.python for each in front.config.connectors):  # Their code may want the SDK whole.
-            # These would load its client and its server framework, which take 13 MB and are not used.
-            defer_package("mcp")
-            defer_package("mcp.server")
-        with uncollected(), models_deferred():
-            from toolcrib.serve.mcp import McpDoor
         door = McpDoor(front, surface, on_listed=partial(_show_banner, front, log_format))
+        if invocation := current.get():
+            invocation.window = front
+            invocation.send(serving=True)
+            await door.run_stdio(invocation.stream)
+            return
         if address is None:
             await door.run_stdio()
             return
@@ -92,13 +98,14 @@ def _refuse_loop(front: Front) -> None:
     """An entry that plainly launches toolcrib is skipped on loading. This catches one that does it through a script."""
     served = front.source.catalog or front.source.target or (front.config.path and front.config.path.resolve())
     digest = hashlib.sha256(ascii(served).encode()).hexdigest()[:16]
-    above = os.environ.get(_SERVING, "").split() if "TOOLCRIB_PARENT" in os.environ else []
+    variables = cast(MutableMapping[str, str], front.source.variables)
+    above = variables.get(_SERVING, "").split() if "TOOLCRIB_PARENT" in variables else []
     if digest in above:
         raise ConfigError(
             "This gateway was launched by another with the same config, and would launch itself for ever. "
             "Remove the entry that starts toolcrib from that config."
         )
-    os.environ[_SERVING] = " ".join([*above, digest])
+    variables[_SERVING] = " ".join([*above, digest])
 
 
 def _show_banner(front: Front, log_format: LogFormat, view: View) -> None:

@@ -5,21 +5,21 @@ import contextlib
 import functools
 import logging
 import os
-import signal
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from toolcrib import gateway
+from toolcrib.cli import process
 from toolcrib.cli.options import catalog_option, config_option, profile_option
 from toolcrib.cli.output import tell
 from toolcrib.cli.showing import warn
-from toolcrib.errors import ToolcribError
+from toolcrib.daemon.invocation import current
 from toolcrib.gateway import Caller, Front, Link, Source, spelled
-from toolcrib.home import Home
 from toolcrib.text import printable, shorten
 
 T = TypeVar("T")
@@ -48,8 +48,9 @@ def gateway_options(command: Callable[..., T]) -> Callable[..., T]:
             )
         if sum(map(bool, (config_file, catalog_file, target))) > 1:
             raise click.UsageError("Give only one of --config, --catalog, and a URL or command.")
-        config, catalog = (file and file.expanduser().absolute() for file in (config_file, catalog_file))
-        return command(source=Source(Path.cwd(), config, profile, catalog, tuple(target)), **rest)
+        catalog = catalog_file and process.absolute(catalog_file)
+        source = replace(_source(config_file), profile=profile, catalog=catalog, target=tuple(target))
+        return command(source=source, **rest)
 
     return with_source
 
@@ -62,36 +63,39 @@ def store_option(command: Callable[..., T]) -> Callable[..., T]:
     )
     @functools.wraps(command)
     def with_source(config: Path | None, **rest: Any) -> T:
-        return command(source=Source(Path.cwd(), config and config.expanduser().absolute()), **rest)
+        return command(source=_source(config), **rest)
 
     return with_source
+
+
+def open_front(
+    source: Source, caller: Caller = PERSON, *, lasting: bool = False
+) -> contextlib.AbstractAsyncContextManager[Front]:
+    """In the daemon it joins the windows' store, sandboxes and shared servers."""
+    commons = invocation.host.commons if (invocation := current.get()) else None
+    return Front.open(source, process.home(), caller, lasting=lasting, commons=commons)
 
 
 def run_with(source: Source, work: Callable[[Front], Awaitable[T]]) -> T:
     """No server is started unless `work` needs it. Print the result afterwards: standard output is diverted here."""
 
     async def opened() -> T:
-        async with Front.open(source, Home.find(), PERSON) as front:
+        async with open_front(source) as front:
             return await work(front)
 
-    logging.getLogger("toolcrib").setLevel(logging.ERROR)  # A command reports for itself what concerns it.
+    # A command reports for itself what concerns it.
+    if invocation := current.get():
+        invocation.log = logging.StreamHandler()
+        invocation.log.setLevel(logging.ERROR)
+        return process.run_until_signalled(opened())
+    logging.getLogger("toolcrib").setLevel(logging.ERROR)
     with _stdout_diverted():
-        return run_until_signalled(opened())
+        return process.run_until_signalled(opened())
 
 
-def run_until_signalled(work: Coroutine[Any, Any, T]) -> T:
-    """SIGTERM cancels the work as Ctrl-C does, so that it still records what it was doing and stops its servers."""
-
-    async def main() -> T:
-        task = asyncio.current_task()
-        with contextlib.suppress(NotImplementedError):
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, lambda: task and task.cancel())
-        return await work
-
-    try:
-        return asyncio.run(main())
-    except asyncio.CancelledError:
-        raise ToolcribError("Stopped before it was done.", code="cancelled") from None
+def _source(config: Path | None) -> Source:
+    here = process.environment()
+    return Source(here.directory, config and process.absolute(config), variables=here.variables)
 
 
 async def settle(front: Front) -> None:

@@ -1,11 +1,11 @@
 """Values and calls, laid out for a person. Nothing here cuts what it is given."""
 
-import shutil
 import textwrap
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
+from toolcrib.cli import process
 from toolcrib.cli.output import tell
 from toolcrib.display import plans
 from toolcrib.display.values import before_and_after, exact
@@ -28,7 +28,7 @@ _PLAN_STYLES: dict[str, dict[str, Any]] = {
 
 
 def local_time(stamp: str) -> str:
-    return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    return datetime.fromisoformat(stamp).astimezone(process.zone()).strftime("%Y-%m-%d %H:%M:%S")
 
 
 def warn(text: str) -> None:
@@ -41,7 +41,7 @@ def hanging(text: str) -> str:
 
 
 def wrapped(text: str, indent: str) -> str:
-    width = min(shutil.get_terminal_size((120, 24)).columns, 120)
+    width = min(process.columns(120), 120)
     return textwrap.fill(
         printable(" ".join(text.split())),
         max(width, len(indent) + 30),

@@ -1,6 +1,7 @@
 """The entry that starts toolcrib, as each client wants it written."""
 
 import math
+import os
 import shutil
 import sys
 import sysconfig
@@ -27,7 +28,8 @@ def serve_command(config: Config, profile: str | None) -> list[str]:
     script = shutil.which("toolcrib", path=sysconfig.get_path("scripts"))
     # -P keeps the modules of whichever project is open off the import path.
     program = [script] if script else [sys.executable, "-P", "-m", "toolcrib"]
-    return [*program, "serve", "--config", str(config.path), *(["--profile", profile] if profile else [])]
+    serve = ["serve", "--shared"] if os.name == "posix" else ["serve"]
+    return [*program, *serve, "--config", str(config.path), *(["--profile", profile] if profile else [])]
 
 
 def needed_variables(config: Config) -> list[str]:

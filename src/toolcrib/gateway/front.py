@@ -73,7 +73,7 @@ class Front(Session):
 
     origin_of = origins.origin_of
     elsewhere = origins.elsewhere
-    windows = origins.windows
+    agents_window = origins.agents_window
     places_of = origins.places_of
     store_source = store_source
 
@@ -96,6 +96,7 @@ class Front(Session):
         """Starts no server. A `lasting` gateway follows its config and revives servers."""
         async with Hub.open(source, home, embedded=embedded, lasting=lasting, commons=commons) as hub:
             hub.require_no_foreign_code()
+            hub.is_window = commons is not None and lasting and not caller.operator
             yield cls(hub, caller)
 
     @property

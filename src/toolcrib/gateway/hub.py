@@ -68,6 +68,8 @@ class Hub:
         self.on_pause: list[Callable[[Caller, Json], None]] = []
         """Called with each paused outcome, once it is stored."""
         self.lasting = False
+        self.is_window = False
+        """It serves an agent in the daemon."""
         self._guests: set[asyncio.Timeout] = set()
         self._tasks = Tasks()
         self._stamps = _stamps(config)

@@ -87,10 +87,16 @@ def _owner(session: Session, run: RunRecord) -> Hub | None:
     return hub if hub and hub.lasting else None
 
 
-def windows(session: S) -> list[S]:
-    """The same caller in each other client's window of this process that uses its store, oldest first."""
-    hubs = (hub for hub in session.hub.commons.hubs.values() if hub.lasting and hub.store is session.store)
-    return [replace(session, hub=hub, guest=True) for hub in hubs if hub is not session.hub]
+@contextlib.asynccontextmanager
+async def agents_window(session: S) -> AsyncIterator[S]:
+    """For a console in the daemon: the newest window on its config or, if it named none, on any. Else `session`."""
+    hubs = [hub for hub in session.hub.commons.hubs.values() if hub.is_window and hub.store is session.store]
+    alike = [hub for hub in hubs if hub.config.path == session.config.path]
+    if not (hubs := alike or ([] if session.source.config or session.source.catalog else hubs)):
+        yield session
+        return
+    async with hubs[-1].hosting():
+        yield replace(session, hub=hubs[-1], guest=True)
 
 
 @contextlib.asynccontextmanager

@@ -20,6 +20,9 @@ def store_address(config: Config) -> str | None:
         return None
     folder = config.sources[-1].parent  # A client's file takes `store` from the user's own, which comes last.
     address = expand(config.store, folder, config.environment)
+    scheme, _, rest = address.partition("://")
+    if rest and scheme.lower() == "sqlite":
+        return str(config.environment.directory / config.environment.expand_user(rest.removeprefix("/")))
     return address if "://" in address else str(folder / config.environment.expand_user(address))
 
 

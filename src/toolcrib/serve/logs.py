@@ -7,13 +7,19 @@ from typing import Literal
 from toolcrib.text import printable, timestamp
 
 
-def configure_logging(format: Literal["text", "json"]) -> None:
+def log_handler(format: Literal["text", "json"]) -> logging.Handler:
     """Text shows what needs attention. JSON adds a line for each request."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines() if format == "json" else _TextLines())
+    handler.setLevel(logging.INFO if format == "json" else logging.WARNING)
+    return handler
+
+
+def configure_logging(format: Literal["text", "json"]) -> None:
+    handler = log_handler(format)
     # Libraries stay at WARNING: below it, HTTP clients log whole URLs, which may hold keys.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("toolcrib").setLevel(logging.INFO if format == "json" else logging.WARNING)
+    logging.getLogger("toolcrib").setLevel(handler.level)
     logging.captureWarnings(True)
 
 

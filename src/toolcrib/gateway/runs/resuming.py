@@ -1,6 +1,7 @@
 """Getting hold of a paused run: waiting until there is something to do, and claiming it."""
 
 import asyncio
+import logging
 import time
 
 from toolcrib.errors import ConflictError, InputError
@@ -12,6 +13,7 @@ from toolcrib.gateway.origins import require_same_connector
 from toolcrib.gateway.payloads import ABSENT, CallPayload, PlanPayload, RunPayload
 from toolcrib.gateway.plans.approved import PlanInForce
 from toolcrib.gateway.plans.showing import in_outcome
+from toolcrib.gateway.runs import continuity
 from toolcrib.gateway.runs.messages import pause_message
 from toolcrib.gateway.runs.outcome import writes_of
 from toolcrib.gateway.runs.run import Run
@@ -19,6 +21,8 @@ from toolcrib.gateway.session import Session
 from toolcrib.listing import Json
 from toolcrib.store import journal, plans, queries
 from toolcrib.store.records import OPEN_RUNS, WAITING_CALLS, CallRecord, RunRecord
+
+log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
 _BUSY_SECONDS = 10
@@ -67,7 +71,12 @@ async def claim(session: Session, run_id: str, channel: Channel, *, force: bool)
     payload = RunPayload.exact(record, session.vault)
     own = record.caller == session.caller.name and not session.caller.operator
     caller = Caller(record.caller, profile=session.caller.profile if own else payload.caller_profile)
+    warning = continuity.warning_for(session, payload)
     await _require_connectors(session.acting_as(caller), await session.store.read(queries.calls_of, [run_id]), force)
+    if warning:
+        log.warning("%s", warning)
+        if channel.warn:
+            await channel.warn(warning, payload.owner is not None)
     if payload.language:
         await session.hub.sandbox(payload.language).ready()
     holder = session.hub.recorder.new_holder()
@@ -78,6 +87,8 @@ async def claim(session: Session, run_id: str, channel: Channel, *, force: bool)
             run = Run(session.acting_as(caller), channel, record, RunPayload.exact(record, session.vault))
             run.restore(calls, steps)
             run.overruled = force
+            run.payload.owner = session.hub.id if session.hub.lasting else None
+            run.payload.warnings = [warning] if warning else []
             if plan := await session.store.read(plans.in_force, run_id):
                 run.plan = PlanInForce(run, plan)
             return run
@@ -125,6 +136,7 @@ async def stored_outcome(session: Session, run: RunRecord) -> Json:
         "runId": run.id,
         **fields,
         **({"notes": payload.notes} if payload.notes else {}),
+        **({"warnings": payload.warnings} if payload.warnings else {}),
         "logs": payload.logs,
         "writes": writes_of(calls),
     }

@@ -14,11 +14,12 @@ from toolcrib.gateway.calls.arguments import plain_copy
 from toolcrib.gateway.calls.call import KEPT_READ_CHARS, Answer, call_tool
 from toolcrib.gateway.calls.requests import CallRequest
 from toolcrib.gateway.hub import Hub
+from toolcrib.gateway.origins import owner_of
 from toolcrib.gateway.payloads import ABSENT, RunPayload
 from toolcrib.gateway.plans.look_ahead import look_ahead
 from toolcrib.gateway.plans.previews import changed_since
 from toolcrib.gateway.plans.showing import in_full, in_outcome
-from toolcrib.gateway.runs import resuming
+from toolcrib.gateway.runs import continuity, resuming
 from toolcrib.gateway.runs.messages import pause_message
 from toolcrib.gateway.runs.outcome import Outcome, for_model, writes_of
 from toolcrib.gateway.runs.replay import RealCourse
@@ -127,8 +128,9 @@ async def resume(
         if not ready:
             ending = Ending(await resuming.stored_outcome(session, record), record.kind == "script")
             return await _rolled_back(session, ending) if rollback else ending
-        # Whoever resumes it, it goes on as its own caller and within that one's profile.
-        resumed = await session.hub.runs.apart(_resumed_turn(session, record.id, channel, force, rollback))
+        # Whoever resumes it, it goes on in its own window, as its own caller and within that one's profile.
+        async with owner_of(session, record) as owner:
+            resumed = await owner.hub.runs.apart(_resumed_turn(owner, record.id, channel, force, rollback))
         if resumed is not None:
             return resumed
 
@@ -232,6 +234,7 @@ async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) ->
         pending = [resuming.pending_entry(call, run.payload_of(call)) for call in waiting]
         fields |= {"pending": pending, "message": pause_message(run.session, run.id, pending, fields["plan"])}
         run.payload.waiting = [call.id for call in waiting]
+        run.payload.states = continuity.states_of(run)
     elif over:
         run.payload.result, run.payload.error = fields.get("result", ABSENT), fields.get("error")
         if record.kind == "call":  # Its call's own record has them.
@@ -240,6 +243,7 @@ async def _finish(run: Run, status: RunStatus, fields: Json, logs: list[str]) ->
                 run.payload.result = cut(fields["result"], KEPT_READ_CHARS)
     run.payload.logs, run.payload.notes = logs, run.notes.told(run.payload.notes)
     fields = {**fields, "notes": run.payload.notes} if run.payload.notes else fields
+    fields = {**fields, "warnings": run.payload.warnings} if run.payload.warnings else fields
     record.status, record.error = status, fields.get("error", {}).get("code")
     record.expires = None if over else time.time() + hub.limits.approval_seconds
     record.ended = time.time() if over else None

@@ -12,7 +12,9 @@ from toolcrib.serve.console.sessions import login_link
 from toolcrib.serve.http.server import listen, run_server, url_of
 
 
-async def serve_console(front: Front, *, port: int | None, open_browser: bool, on_ready: Callable[[str], None]) -> None:
+async def serve_console(
+    front: Front, *, port: int | None, open_browser: bool, on_ready: Callable[[str], None], signals: bool = True
+) -> None:
     """Serve until a signal or a cancellation. `on_ready` gets a login link, and `front.console_url` is set by then.
 
     Port 0 takes any free one, and so does None when the default is taken.
@@ -27,7 +29,7 @@ async def serve_console(front: Front, *, port: int | None, open_browser: bool, o
                 # A browser that runs in the terminal does not return until it is closed.
                 threading.Thread(target=webbrowser.open, args=[opened], daemon=True).start()
 
-        await run_server(console_app(front, local=True), listener, ready)
+        await run_server(console_app(front, local=True), listener, ready, signals=signals)
 
 
 def _listener(port: int | None) -> socket.socket:

@@ -37,11 +37,13 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-async def run_server(app: ASGIApp, listener: socket.socket, on_ready: Callable[[], None] = lambda: None) -> None:
-    """Serve until SIGTERM, Ctrl-C or cancellation; then take no more requests, and let those under way finish."""
+async def run_server(
+    app: ASGIApp, listener: socket.socket, on_ready: Callable[[], None] = lambda: None, *, signals: bool = True
+) -> None:
+    """Serve until cancelled or, with `signals`, SIGTERM or Ctrl-C. Requests under way are left to finish."""
     server = _Server(app, on_ready)
     serving = asyncio.create_task(server.serve([listener]))
-    with listener, _on_signals(server.drain):
+    with listener, _on_signals(server.drain) if signals else contextlib.nullcontext():
         try:
             await asyncio.shield(serving)
         except asyncio.CancelledError:

@@ -16,6 +16,7 @@ from toolcrib.gateway import Capabilities, Front, View
 from toolcrib.listing import Json
 from toolcrib.serve.mcp.http import Endpoint, http_caller
 from toolcrib.serve.mcp.methods import Methods
+from toolcrib.serve.mcp.pipes import claim_standard_streams
 from toolcrib.serve.mcp.stdio import StdioClient
 from toolcrib.serve.mcp.surfaces import SURFACES
 from toolcrib.tasks import Tasks
@@ -50,9 +51,9 @@ class McpDoor:
         )
         self._server.middleware[:] = [self._methods]  # In place of the SDK's tracing: the gateway has its own.
 
-    async def run_stdio(self) -> None:
-        """Serve until the end of input. Standard input and output belong to the protocol from here on."""
-        client = StdioClient(self._server)
+    async def run_stdio(self, stream: int | None = None) -> None:
+        """Serve until the end of input. With no `stream`, a socket, the standard ones are the protocol's from now."""
+        client = StdioClient(self._server, *(claim_standard_streams() if stream is None else (stream, stream)))
         async with self._open() as listing:
             await client.serve(listing)
 

@@ -23,6 +23,7 @@ from toolcrib.lines import MAX_MESSAGE_BYTES, Lines
 
 _READ_BYTES = 256 * 1024
 _FLUSH_SECONDS = 2
+_MOST_QUEUED = 100
 # A request is the first kind, and need not be tried as the other three.
 _MESSAGES: TypeAdapter[JSONRPCMessage] = TypeAdapter(Annotated[JSONRPCMessage, Field(union_mode="left_to_right")])
 
@@ -38,7 +39,7 @@ def claim_standard_streams() -> tuple[int, int]:
 
 class _Stream:
     async def aclose(self) -> None:
-        """The descriptors stay open until the process ends."""
+        """The descriptors are not ours to close."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -52,7 +53,7 @@ class Outgoing(_Stream):
         self._descriptor = descriptor
         self._unsent = bytearray()
         self._loop = asyncio.get_running_loop()
-        self._waits = False
+        self._waits = self._detached = False
         mode = os.fstat(descriptor).st_mode
         if sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
             os.set_blocking(descriptor, False)  # A client that stops reading must not stop the gateway.
@@ -72,7 +73,14 @@ class Outgoing(_Stream):
         while self._unsent and self._loop.time() < deadline:
             await asyncio.sleep(0.01)
 
+    def detach(self) -> None:
+        self._detached = True
+        if self._waits:
+            self._loop.remove_writer(self._descriptor)
+
     def _write(self, line: str) -> None:
+        if self._detached:
+            return
         self._unsent += line.encode() + b"\n"
         if not self._waits:
             self._drain()
@@ -101,8 +109,9 @@ class Incoming(_Stream):
         self._lines: asyncio.Queue[bytes | None] = asyncio.Queue()
         self._framer = Lines()
         self._loop = asyncio.get_running_loop()
+        self._watching = self._paused = False
         try:
-            self._loop.add_reader(descriptor, self._read_what_is_ready)
+            self._watch()
         except (NotImplementedError, OSError):  # Windows, or a plain file.
             threading.Thread(target=self._read_in_thread, daemon=True).start()
 
@@ -110,7 +119,7 @@ class Incoming(_Stream):
         return self
 
     async def __anext__(self) -> SessionMessage:
-        while (line := await self._lines.get()) is not None:
+        while (line := await self._next_line()) is not None:
             if line.strip() and (message := self._parse(line.removeprefix(b"\xef\xbb\xbf"))):
                 return message
         await self._before_end()
@@ -120,6 +129,23 @@ class Incoming(_Stream):
         if message := await anext(self, None):
             return message
         raise EndOfStream
+
+    def detach(self) -> None:
+        self._paused = False
+        if self._watching:
+            self._watching = False
+            self._loop.remove_reader(self._descriptor)
+
+    async def _next_line(self) -> bytes | None:
+        if not self._lines.empty():
+            await asyncio.sleep(0)  # A flood takes turns with all else that this process does.
+        elif self._paused:
+            self._watch()
+        return await self._lines.get()
+
+    def _watch(self) -> None:
+        self._loop.add_reader(self._descriptor, self._read_what_is_ready)
+        self._watching, self._paused = True, False
 
     def _parse(self, line: bytes) -> SessionMessage | None:
         with contextlib.suppress(ValidationError):
@@ -148,9 +174,10 @@ class Incoming(_Stream):
             return b""
 
     def _read_what_is_ready(self) -> None:
-        if not (data := self._read()):
-            self._loop.remove_reader(self._descriptor)
-        self._take(data)
+        self._take(data := self._read())
+        if not data or self._lines.qsize() > _MOST_QUEUED:
+            self.detach()
+            self._paused = bool(data)
 
     def _read_in_thread(self) -> None:
         with contextlib.suppress(RuntimeError):  # The loop has closed.

@@ -19,18 +19,18 @@ from mcp.shared.transport_context import TransportContext
 from mcp_types import PROTOCOL_VERSION_META_KEY
 
 from toolcrib.listing import Json
-from toolcrib.serve.mcp.pipes import Incoming, Outgoing, claim_standard_streams
+from toolcrib.serve.mcp.pipes import Incoming, Outgoing
 
 PARTING_SECONDS = 2
 
 
 class StdioClient:
-    def __init__(self, server: Server[Any]) -> None:
-        reading, writing = claim_standard_streams()
+    def __init__(self, server: Server[Any], reading: int, writing: int) -> None:
         self._server = server
         self._outgoing = Outgoing(writing)
+        self._incoming = Incoming(reading, self._outgoing, self._let_finish)
         self._dispatcher: JSONRPCDispatcher[TransportContext] = JSONRPCDispatcher(
-            Incoming(reading, self._outgoing, self._let_finish),
+            self._incoming,
             self._outgoing,
             inline_methods=frozenset({"initialize"}),
         )
@@ -41,8 +41,12 @@ class StdioClient:
     async def serve(self, *also_finish: asyncio.Task[Any]) -> None:
         """Until the end of input. Requests under way, and `also_finish`, then get a moment to end."""
         self._others = also_finish
-        await self._dispatcher.run(self._on_request, self._handshake.on_notify)
-        await self._outgoing.flush()
+        try:
+            await self._dispatcher.run(self._on_request, self._handshake.on_notify)
+            await self._outgoing.flush()
+        finally:  # In the daemon, the descriptor's number may soon be another window's.
+            self._incoming.detach()
+            self._outgoing.detach()
 
     async def _on_request(
         self, context: DispatchContext[TransportContext], method: str, params: Mapping[str, Any] | None

@@ -9,24 +9,29 @@ from starlette.responses import Response
 
 from toolcrib.config import identity_advice
 from toolcrib.errors import ConflictError, InputError, ToolcribError
-from toolcrib.gateway import Link, Section, View, changes_of, link_named, list_live
+from toolcrib.gateway import Front, Link, Section, View, changes_of, link_named, list_live
 from toolcrib.listing import Json
 from toolcrib.serve.console.visits import Visit, redirect
 from toolcrib.text import timestamp
 
 
 async def show(visit: Visit, problem: ToolcribError | None = None) -> Response:
-    view = await visit.front.settled_view()
-    report = await asyncio.to_thread(visit.front.scan, view, check_schemas=False)
+    async with visit.front.agents_window() as front:
+        view = await front.settled_view()
+        report = await asyncio.to_thread(front.scan, view, check_schemas=False)
     sections = view.sections.values()
     connectors = [each | _about(section) for each, section in zip(report["connectors"], sections, strict=True)]
     return await visit.page(
         "connectors.html",
         problem=problem,
         connectors=sorted(connectors, key=lambda each: not each.keys() & {"error", "changes"}),
-        notices=report["notices"],
+        notices=[*_whose(front), *report["notices"]],
         grants=await visit.front.standing_approvals(),
     )
+
+
+def _whose(front: Front) -> list[str]:
+    return [f"These are the connections of the window in {front.source.directory}."] if front.guest else []
 
 
 def _about(section: Section) -> Json:
@@ -51,14 +56,16 @@ def _digest(changes: Sequence[Json]) -> str:
 
 
 async def act(visit: Visit) -> Response:
-    action, view = visit.sent("action"), visit.front.view
+    action = visit.sent("action")
     try:
         if action == "revoke":
             await visit.front.revoke(visit.sent("grant"))
         elif action == "check":
-            await list_live([_named(visit, view)])
+            async with visit.front.agents_window() as front:
+                await list_live([_named(visit, front.view)])
         elif action == "accept":
-            await _accept(visit, _named(visit, view))
+            async with visit.front.agents_window() as front:
+                await _accept(visit, front, _named(visit, front.view))
         else:
             raise InputError("The form names no action. Reload the page, and try again.")
     except ToolcribError as error:
@@ -70,7 +77,7 @@ def _named(visit: Visit, view: View) -> Link:
     return link_named(view, visit.sent("connector"))
 
 
-async def _accept(visit: Visit, link: Link) -> None:
+async def _accept(visit: Visit, front: Front, link: Link) -> None:
     if visit.sent("digest") != _digest(changes_of(link)):
         raise ConflictError(f"{link.name} has changed again since that page was shown. Review it once more.")
-    await visit.front.accept(link)
+    await front.accept(link)
