@@ -77,7 +77,7 @@ def test_connect_writes_a_command_that_runs_with_a_thin_environment_and_revert_r
     run("init")
     run("connect", "claude-desktop")
     entry = json.loads(file_of("claude-desktop").read_text())["mcpServers"]["toolcrib"]
-    assert (entry["args"][-3:], entry["env"]) == (
+    assert (entry["args"][-4:], entry["env"]) == (
         ["serve", "--shared", "--config", str(home / "toolcrib.toml")],
         {"TOOLCRIB_HOME": str(home), "TOOLCRIB_CACHE": os.environ["TOOLCRIB_CACHE"]},
     )
