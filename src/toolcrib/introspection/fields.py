@@ -28,7 +28,9 @@ _VOLATILE = re.compile(
     r"(last)?(updated|modified|edited|accessed|fetched|retrieved|generated|viewed)(at|on|time|date)?"
     r"|created|[amc]time|etag|requestid|traceid|timestamp|now|servertime|elapsed(ms)?|took|uptime"
 )
-_STAMPS = re.compile(r"^(is|date|time)?(updated|modified|edited|changed)|^update(time|date)|commitcount|^sequenceid$")
+_STAMPS = re.compile(
+    r"^(is|date|time)?(updated|modified|edited|changed)|^update(time|date)|^estimated\w*(time|delta)|^(time|seconds)(since|until|remaining|left)|^expiresin$|commitcount|^sequenceid$"
+)
 _CREATION = re.compile(r"(created|inserted|creation|create)(at|on|time|date|datetime|timestamp)?|(date|time)created")
 _VERSION = re.compile(r"(lock|row|resource|content|meta)?(version|revision|rev|generation)(number|id)?")
 WHOLE_VALUES = vocabulary("value content contents text data vector")

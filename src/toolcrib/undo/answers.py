@@ -12,7 +12,7 @@ from toolcrib.errors import ToolError
 from toolcrib.introspection.fields import is_volatile
 from toolcrib.introspection.words import folded, vocabulary, words_of
 from toolcrib.listing import Json, ToolSpec
-from toolcrib.results import content_blocks, error_text, only_text, parse_container, script_value
+from toolcrib.results import content_blocks, error_text, http_of, only_text, parse_container, script_value
 from toolcrib.text import shorten
 from toolcrib.undo.recipe import Call, Change, NotUndoable
 from toolcrib.undo.templates import MISSING, fill, member
@@ -40,7 +40,8 @@ class Unreadable(NotUndoable):
     @property
     def absent(self) -> bool:
         """Whether the error says that the thing does not exist."""
-        return self.details.get("status") in (404, 410) or _ABSENT.search(self.message) is not None
+        status = self.details.get("status")
+        return status in (404, 410) or (status not in (401, 403, 429) and _ABSENT.search(self.message) is not None)
 
 
 async def ask(call: Call, reader: str | None, template: Json, **sources: Any) -> Any:
@@ -50,16 +51,19 @@ async def ask(call: Call, reader: str | None, template: Json, **sources: Any) ->
     except ToolError as error:
         raise Unreadable(f"{reader} failed: {shorten(error.message, 300)}", **error.details) from error
     if result.get("isError"):
-        raise Unreadable(f"{reader} failed: {shorten(error_text(result), 300)}")
+        raise Unreadable(f"{reader} failed: {shorten(error_text(result), 300)}", status=http_of(result).get("status"))
     return value_of(result)
 
 
-async def find(call: Call, reader: str | None, template: Json, **sources: Any) -> Any:
-    """The reader's answer, or None where it says that there is no such thing."""
+async def find(call: Call, reader: str | None, template: Json, *, deleted: bool = False, **sources: Any) -> Any:
+    """The reader's answer, or None where it says that there is no such thing.
+
+    Some servers say 403 for what does not exist. That is believed only of what we know to have been `deleted`.
+    """
     try:
         answer = await ask(call, reader, template, **sources)
     except Unreadable as error:
-        if error.absent:
+        if error.absent or (deleted and error.details.get("status") == 403):
             return None
         raise
     return None if says_absent(answer) else answer

@@ -17,7 +17,7 @@ from toolcrib.undo.inference.calls import (
     read_arguments,
     takes_of,
 )
-from toolcrib.undo.inference.neighbours import ANY, Neighbours, Route, route_of
+from toolcrib.undo.inference.neighbours import ANY, Neighbours, Route, route_of, variables_of
 from toolcrib.undo.kinds.create import Create
 from toolcrib.undo.kinds.recreate import Recreate
 from toolcrib.undo.lists import Lister
@@ -190,7 +190,9 @@ def _children(getter: ToolSpec, read: Json, near: Neighbours) -> tuple[Lister, .
     for route in near.under(route_of(getter)) if getter.http_path else ():
         if (tool := near.at(route, "GET")) and route[-1] != ANY and _can_be_added_to(route, near):
             names = {name: str(form).removeprefix("$arguments.") for name, form in read_arguments(getter, tool).items()}
-            inner = {name: read[source] for name, source in names.items() if source in read}
+            inner = {
+                name: read[source] for name, source in names.items() if source in read and name in variables_of(tool)
+            }
             if is_callable(tool, inner):
                 found.append(lister_of(tool, inner, [singular(folded(route[-1]))]))
     return tuple(found[:_MOST_CHILDREN])

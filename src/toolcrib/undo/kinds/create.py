@@ -184,16 +184,16 @@ class Create(Recipe[Created]):
             yield Conflict(f"{names} {'has' if len(changes) == 1 else 'have'} changed since it was made", changes)
 
     async def verify(self, call: Call, state: Created, results: Sequence[Json]) -> list[str]:
-        found = await self._find(call, state.key if state.key is not None else state.free or {})
+        found = await self._find(call, state.key if state.key is not None else state.free or {}, deleted=bool(results))
         return [] if found is None else [f"{self.reader} still finds what the call made"]
 
     def changes(self, arguments: Json, state: Created) -> list[Change]:
         return [change(name, None, value) for name, value in self._given(arguments).items()]
 
-    async def _find(self, call: Call, key: Json) -> Any:
+    async def _find(self, call: Call, key: Json, *, deleted: bool = False) -> Any:
         if self.read is None and self.siblings:
             return next((item for item in await self.siblings.whole(call) if key_of(item) == key[""]), None)
-        return parsed(await find(call, self.reader, self.read or {}, key=key))
+        return parsed(await find(call, self.reader, self.read or {}, deleted=deleted, key=key))
 
     def _foreseen_key(self, arguments: Json) -> Json | None:
         """The key that the call's own fields give, as a label's name may."""

@@ -8,7 +8,7 @@ from toolcrib.introspection.fields import is_volatile, is_whole_value
 from toolcrib.introspection.words import singular, words_of
 from toolcrib.listing import Json
 from toolcrib.undo.answers import field_of, layers, parsed, says_absent, shown
-from toolcrib.undo.entities import ANYTHING, IDS, Takes, is_scalar, loose, reference_keys
+from toolcrib.undo.entities import ANYTHING, IDS, Takes, id_of, is_scalar, loose, reference_keys
 from toolcrib.undo.recipe import NotUndoable
 from toolcrib.undo.templates import MISSING, at, fill, references
 
@@ -150,15 +150,15 @@ def _whole(recipe: "Restore", arguments: Json, answer: Any, entity: Any) -> Any:
 
 def _without_stamps(value: Any, keys: Json, example: Any) -> Any:
     """Leave out the ids and times inside a value that the write does not take, as the server sets those anew."""
-    if keys and isinstance(value, list):
+    if isinstance(value, list):
         items = example if isinstance(example, list) else []
         sample = {key: child for item in items if isinstance(item, dict) for key, child in item.items()}
         return [_without_stamps(item, keys, sample) for item in value]
-    if not (keys and isinstance(value, dict)):
+    if not isinstance(value, dict):
         return value
-    given = example if isinstance(example, dict) else {}
+    given, is_record = example if isinstance(example, dict) else {}, id_of(value) is not None
     return {
         key: _without_stamps(child, keys.get(key, {}), given.get(key))
         for key, child in value.items()
-        if key in keys or key in given or not (key == "id" or is_volatile(key))
+        if key in keys or key in given or not ((key == "id" and keys) or ((keys or is_record) and is_volatile(key)))
     }

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from toolcrib.introspection.fields import is_counter, is_sensitive, is_stamp, is_whole_value
+from toolcrib.introspection.fields import is_counter, is_sensitive, is_stamp, is_volatile, is_whole_value
 from toolcrib.introspection.words import folded, quoted, vocabulary
 from toolcrib.listing import Json
-from toolcrib.undo.answers import ask, contrasted, find, layers, loss_flag, loss_in, parsed, subject_of
+from toolcrib.undo.answers import ENVELOPES, ask, contrasted, find, layers, loss_flag, loss_in, parsed, subject_of
 from toolcrib.undo.entities import Takes, differences, essence, id_of, is_empty, scalars
 from toolcrib.undo.kinds.fields import named_field, shaped
 from toolcrib.undo.lists import Lister, contents
@@ -91,6 +91,8 @@ class Recreate(Recipe[Deleted]):
             )
         if value is MISSING or is_stamp(name):
             return None if is_stamp(name) else MISSING
+        if name in ENVELOPES and isinstance(value, dict):  # The entity itself, with its id.
+            return {key: child for key, child in value.items() if not is_volatile(key)}
         return None if is_empty(value) and not takes.required else shaped(value, takes)
 
     def _check_arguments(self, arguments: Json) -> None:
@@ -105,7 +107,10 @@ class Recreate(Recipe[Deleted]):
         return Step(str(self.inverse), merged(identity, nested(self.within, state.values)))
 
     async def reversal(self, call: Call, state: Deleted) -> Reversal:
-        now, steps = essence(await find(call, self.reader, self.read)), (self._step(call.arguments, state),)
+        now, steps = (
+            essence(await find(call, self.reader, self.read, deleted=True)),
+            (self._step(call.arguments, state),),
+        )
         changes = (Change(state.subject or "value", now, state.before),)
         if now is None:
             return Reversal(steps, changes=changes)
