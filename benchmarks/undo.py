@@ -33,7 +33,7 @@ class Trip:
     """The gateway said, before the write was sent, that it could be undone."""
     said_undone: bool
     restored: bool
-    copied: bool
+    in_part: bool
     detail: str
 
     @property
@@ -73,8 +73,8 @@ async def round_trip(gateway, service, case):
     ):
         await asyncio.to_thread(_trust, path)
     detail = " | ".join([note, *(each["reason"] for each in left), *differences(before, after)][:5])
-    copied = any(each["code"] == "undo_copied" for each in left)
-    return Trip(case.tool, case.kind, asked, promised, not left, after == before, copied, detail)
+    in_part = any(each["code"] == "undo_partial" for each in left)
+    return Trip(case.tool, case.kind, asked, promised, not left, after == before, in_part, detail)
 
 
 def _trust(path):
@@ -105,7 +105,7 @@ async def measure(module, only, verbose):
                         trips.append(Trip(case.tool, "broken", True, False, False, False, False, error.message[:400]))
                     if verbose and (trips[-1].fault or not trips[-1].said_undone):
                         print(trips[-1].explained, file=sys.stderr)
-    return trips, [] if only else sorted(unasked - {trip.tool for trip in trips})
+    return trips, [] if only or module is not gitea else sorted(unasked - {trip.tool for trip in trips})
 
 
 def report(name, trips, uncovered):
@@ -114,10 +114,10 @@ def report(name, trips, uncovered):
         own = [trip for trip in trips if trip.kind == kind]
         counts = (
             sum(trip.said_undone and trip.restored for trip in own),
-            sum(trip.copied for trip in own),
+            sum(trip.in_part for trip in own),
             sum(not trip.asked for trip in own),
         )
-        print(f"  {kind:8}{len(own):4} writes" + "{:4} restored{:4} copied{:4} unasked".format(*counts))
+        print(f"  {kind:8}{len(own):4} writes" + "{:4} restored{:4} in part{:4} unasked".format(*counts))
     for fault, count in Counter(trip.fault for trip in trips if trip.fault).items():
         print(f"  {fault}: {count}")
     for trip in trips:
@@ -148,8 +148,8 @@ def main():
         for name, (trips, uncovered) in results.items():
             report(name, trips, uncovered)
         print(f"Ordinary writes restored: {sum(ordinary)} of {len(ordinary)}")
-    uncovered = results.get("gitea", ((), ()))[1]
-    return int(bool(uncovered) or any(trip.fault for trip in every) or sum(ordinary) < 0.75 * len(ordinary))
+    uncovered = any(names for _, names in results.values())
+    return int(uncovered or any(trip.fault for trip in every) or sum(ordinary) < 0.75 * len(ordinary))
 
 
 if __name__ == "__main__":

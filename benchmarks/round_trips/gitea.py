@@ -181,8 +181,9 @@ def pulls(repo, gitea):
     edits = [{"title": "New"}, {"body": "Other"}, {"state": "closed"}, {"labels": [label]}, {"assignees": [gitea.user]}]
     for body in (*edits, {"milestone": milestone}, {"due_date": "2032-03-04T00:00:00Z"}):
         yield repo.case("edit", "repoEditPullRequest", f"/issues/{index}", body, index=index)
-    yield repo.case("harmful", "repoEditPullRequest", f"/pulls/{index}", {"base": "other"}, index=index)
     yield repo.case("create", "repoCreatePullRequest", "/pulls", {"title": "New", "head": "work", "base": "other"})
+    repo.post("/branches", new_branch_name="third")
+    yield repo.case("harmful", "repoEditPullRequest", f"/pulls/{index}", {"base": "third"}, index=index)
 
 
 def releases(repo, gitea):
@@ -284,7 +285,7 @@ def people(repo, gitea):
     yield Case("create", "orgCreateLabel", {"org": org, "body": {"name": "two", "color": "#00aa00"}}, view)
     yield Case("edit", "orgEditLabel", {"org": org, "id": label, "body": {"name": "three"}}, view)
     team = {"name": "readers", "permission": "read", "units": ["repo.code"]}
-    yield Case("create", "orgCreateTeam", {"org": org, "body": team}, [f"/orgs/{org}/teams"])
+    yield Case("create", "orgCreateTeam", {"org": org, "body": team}, [f"/orgs/{org}/teams/search?q=read"])
     made = gitea.api("POST", f"/orgs/{org}/teams", team)["id"]
     member = {"id": made, "username": bob}
     yield Case("harmful", "orgAddTeamMember", member, [f"/teams/{made}/members"])

@@ -19,8 +19,8 @@ _UNDO_WORDS = {
     "available": "can be undone",
     "undoing": "being undone",
     "undone": "undone",
-    "inexact": "cannot be undone exactly",
-    "copied": "made again as a copy",
+    "doubtful": "may not be undone exactly",
+    "partial": "undone in part",
 }
 _MOST_CALLS_LISTED = 12
 

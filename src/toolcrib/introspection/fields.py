@@ -81,6 +81,10 @@ def is_creation_time(name: str) -> bool:
     return _CREATION.fullmatch(folded(name)) is not None
 
 
+def is_moment(name: str) -> bool:
+    return words_of(name)[-1:] in (("at",), ("on",))
+
+
 def is_version(name: str) -> bool:
     return _VERSION.fullmatch(folded(name)) is not None
 

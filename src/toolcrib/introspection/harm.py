@@ -17,7 +17,7 @@ _THINGS: Mapping[str, frozenset[str]] = {
     _CREDENTIALS: lexicon.SENSITIVE,
     _ACCESS: vocabulary("""
         ban blocklist allowlist whitelist blacklist invite invitation share idp identity saml ldap oidc scim login sign
-        captcha threat federated realm claim rbac entitlement
+        captcha threat federated realm claim rbac entitlement network zone posture session
     """),
     _DATA: vocabulary("""
         hook callback redirect forward forwarding mirror replication sink destination dns domain proxy integration
@@ -25,7 +25,7 @@ _THINGS: Mapping[str, frozenset[str]] = {
     """),
     _CODE: vocabulary("""
         script workflow pipeline job cron crontab trigger automation function lambda runner action deployment deploy
-        plugin extension macro container agent env
+        plugin extension macro container agent env environment rule
     """),
 }
 _BARS = vocabulary("block unblock ban unban suspend")
@@ -41,7 +41,8 @@ _FIELDS: Mapping[str, frozenset[str]] = {
     """),
     _CODE: vocabulary("""
         script command cmd entrypoint exec executable handler hook env environment argv args sql javascript js html
-        expression cron crontab rrule trigger pipeline workflow plugin dockerfile runtime enabled disabled active paused
+        expression cron crontab rrule trigger pipeline workflow plugin dockerfile runtime
+        action condition enabled disabled active paused
     """),
 }
 _WHOLE_FIELDS = {
@@ -68,6 +69,8 @@ _MOST_FIELDS = 10_000
 def thing_at_stake(words: Iterable[str]) -> tuple[str, str] | None:
     """From the words of a tool's name and route: the one that matters, and what it stands for."""
     stems = [singular(word.rstrip("0123456789")) for word in words]
+    if "assign" in stems and "group" in stems:
+        return "group", _ACCESS
     return next(((word, stake) for word in stems for stake, things in _THINGS.items() if word in things), None)
 
 
@@ -92,6 +95,13 @@ def change_at_stake(name: str, before: Any, after: Any) -> tuple[str, str] | Non
     for path, key, value in _changed_parts(name, before, after):
         if stake := field_at_stake(key) or (isinstance(value, str) and _value_at_stake(key, value)):
             return path, stake
+    return None
+
+
+def tag_left_behind(fields: Collection[str], before: Mapping[str, Any], changed: Mapping[str, Any]) -> str | None:
+    """On every git host a release makes its tag as it is published, and leaves it when it is changed or deleted."""
+    if "tag_name" in fields and "draft" in fields and changed.keys() & {"tag_name", "draft"}:
+        return None if changed.get("draft", before.get("draft")) else "the git tag that it may make would stay"
     return None
 
 

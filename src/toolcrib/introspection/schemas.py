@@ -48,6 +48,8 @@ class Shape:
     @property
     def types(self) -> set[str]:
         """Empty where any type will do."""
+        if any(not part for part in self._parts[1:]):
+            return set()
         types = {*self._strings("type"), *(part["type"] for part in self._parts if isinstance(part.get("type"), str))}
         return types | {"null"} if types and self.get("nullable") is True else types
 

@@ -44,8 +44,6 @@ def classify(
             verdict = Verdict("read", effect.why, gated_arguments=effect.gated_arguments)
         elif spec.undo is not None:
             verdict = _declared(spec, spec.undo, tools, effects, connector)
-        elif effect.kind == "unknown" and not spec.http_method:
-            verdict = Verdict("gated", effect.why, unreadable=True)
         else:
             verdict = pairing.verdict(spec)
         if spec.safety is not None or spec.undo is not None:

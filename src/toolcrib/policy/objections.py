@@ -49,7 +49,7 @@ def why_final(spec: ToolSpec, effect: Effect, *, sets: bool = False) -> str | No
 def harm_of(spec: ToolSpec, effect: Effect, recipe: Restore | None) -> str | None:
     """What lasts of every call, even one that is put back. `Recipe.harm` judges each call's own fields."""
     route = [word for part in (spec.http_path or "").split("/") if "{" not in part for word in words_of(part)]
-    if found := thing_at_stake((*effect.name.nouns, *route)):
+    if found := thing_at_stake((*effect.name.nouns, *route, *{"assign"} & {effect.name.verb})):
         return "Its name says `{}`: changes to {} always wait.".format(*found)
     if code := _RUNS_CODE.search(effect.prose.first_sentence):
         return f"Its description says `{code.group()}`: changes to what code runs, or where data is sent, always wait."

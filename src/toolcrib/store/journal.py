@@ -110,7 +110,7 @@ def claim_undo(connection: Connection, call_id: str, last_attempt: str | None, u
     row = connection.execute(select(calls.c.undo, calls.c.undo_run).where(calls.c.id == call_id)).one()
     # A run that has ended may have left its claim behind, if it was cut off or the store was away.
     under_way = connection.scalar(select(runs.c.status).where(runs.c.id == row.undo_run)) == "running"
-    is_free = row.undo in ("available", "inexact") or (row.undo == "undoing" and not under_way)
+    is_free = row.undo in ("available", "doubtful") or (row.undo == "undoing" and not under_way)
     if row.undo_run != last_attempt or not is_free:
         return False
     chain.change(connection, calls, call_id, undo="undoing", undo_run=undo_run)

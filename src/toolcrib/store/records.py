@@ -13,8 +13,8 @@ from toolcrib.listing import Json, Safety
 RunKind = Literal["script", "call", "undo"]
 RunStatus = Literal["running", "paused", "interrupted", "completed", "error"]
 CallState = Literal["pending", "approved", "denied", "expired", "cancelled", "running", "done", "failed", "unknown"]
-UndoState = Literal["available", "inexact", "undoing", "undone", "copied"]
-"""An `inexact` call cannot be put back as it was. It is `copied` once an undo has made the nearest thing."""
+UndoState = Literal["available", "doubtful", "undoing", "undone", "partial"]
+"""A `doubtful` call may not go back exactly. It is `partial` once an undo has done what can be done, as by a copy."""
 
 OPEN_RUNS = ("running", "paused", "interrupted")
 RESUMABLE_RUNS = ("paused", "interrupted")

@@ -9,7 +9,7 @@ from toolcrib.store.queries import records
 from toolcrib.store.records import CallRecord
 from toolcrib.store.tables import calls, runs, sends
 
-_IN_PLACE = or_(calls.c.undo.is_(None), calls.c.undo.not_in(("undone", "copied")))
+_IN_PLACE = or_(calls.c.undo.is_(None), calls.c.undo.not_in(("undone", "partial")))
 
 
 def of_run(connection: Connection, run_id: str) -> list[CallRecord]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,7 +15,7 @@ from toolcrib.undo.recipe import Change
 from toolcrib.undo.templates import MISSING, member
 
 IDS = ("id", "gid", "uid", "uuid", "guid", "sid")
-NAMES = ("login", "username", "name", "slug", "key", "title", "email")
+NAMES = ("login", "username", "name", "slug", "key", "title", "email", "ref")
 NUMBERS = ("number", "index", "iid")
 
 _KINDS = {str: "string", int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
@@ -42,7 +42,9 @@ class Takes:
     unset: str | None = None
     """The flag that empties it, such as `unset_due_date`."""
     blank_is_a_value: bool = True
-    """False where an empty text may be taken for "leave it as it is", or is not of the right format."""
+    """False where an empty text may be taken for "leave it as it is"."""
+    formatted: bool = False
+    """It is a date or the like, which an empty text is not."""
     stake: str | None = None
     """What its description says is at stake."""
 
@@ -146,10 +148,11 @@ def named_values(entity: Any, argument: str, takes: Takes, nouns: Collection[str
     """What an entity has for an argument, going by names alone: `label_id` is a label's `id`."""
     words = words_of(argument)
     keys = [argument]
-    if words[1:] and (
-        words[0] == "new" or words[0] in nouns or folded("".join(words[:-1])) in nouns or words[-1] in IDS
-    ):
+    if words[1:] and (words[0] in ("new", *nouns) or "".join(words[:-1]) in nouns):
         keys.append(words[-1])
+    elif words[1:] and words[-1] in IDS:
+        keys.append("_".join(words[:-1]))  # `user_id` is the id of its `user`, and never its own.
+        takes = replace(takes, refers_by=("id",))
     keys += IDS if keys[-1] in IDS else NUMBERS if keys[-1] in NUMBERS else ()
     keys += ("login", "username") if folded(argument) in ("user", "username", "login") else ()
     values = (field_of(entity, key) for key in keys)

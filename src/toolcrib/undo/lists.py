@@ -83,6 +83,8 @@ class Lister:
 def key_of(item: Any) -> str:
     """Equal for one item at two times."""
     identity = id_of(item)
+    if isinstance(identity, str) and len(identity) in (40, 64):  # A commit's hash, which several tags may share.
+        identity = [identity, item.get("name")]
     return canonical(essence(item) if identity is None else {"id": identity})
 
 

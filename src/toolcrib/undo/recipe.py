@@ -83,6 +83,12 @@ class State:
     """What a person calls the thing that is touched, such as an issue's title or a file's name."""
     shortfall: str | None = None
     """Why an undo cannot give back exactly what was there, as a clause. It may still make a copy."""
+    unsure: str | None = None
+    """Why an undo may fail, as a sentence. The call then asks, and no undo is promised."""
+
+    @property
+    def is_exact(self) -> bool:
+        return not (self.shortfall or self.unsure)
 
 
 @dataclass(frozen=True, slots=True)

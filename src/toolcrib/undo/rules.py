@@ -27,6 +27,7 @@ _KEYS = {
         "replace": _FLAG,
         "verbatim": _FLAG,
         "empty": _TABLE,
+        "restorable": _PATHS,
     },
     "inverse": {"vacates": _TABLE},
     "items": {"adds": _PATHS, "found": _PATHS, "reported": _PATHS, "cascade": _LIST},
@@ -102,8 +103,8 @@ def _recipe_faults(spec: ToolSpec, rule: Json, recipe: Recipe[Any], tools: Mappi
         given += [recipe.within.partition(".")[0]] if recipe.within else list(recipe.takes)
         if recipe.takes and (unknown := sorted(recipe.fields.keys() - recipe.takes.keys())):
             yield f"maps {quoted(unknown)}, but the fields of {inverse.name} are {quoted(recipe.takes)}"
-        if recipe.takes and (unknown := sorted(recipe.empty.keys() - recipe.takes.keys())):
-            yield f"empties {quoted(unknown)}, but the fields of {inverse.name} are {quoted(recipe.takes)}"
+        if recipe.takes and (unknown := sorted({*recipe.empty, *recipe.restorable} - recipe.takes.keys())):
+            yield f"names {quoted(unknown)}, but the fields of {inverse.name} are {quoted(recipe.takes)}"
         if not recipe.takes and not recipe.within:
             yield f"has nothing to put back, as {inverse.name} takes no fields; name an `inverse` that does"
     elif isinstance(recipe, Inverse) and inverse.name == spec.name and "arguments" not in rule:

@@ -71,7 +71,7 @@ class Snapshot:
 
     @property
     def undoable(self) -> bool:
-        return self.saved is not None and self.doubt is None
+        return self.saved is not None and self.saved.state.is_exact
 
 
 async def take_snapshot(recipe: Recipe[Any] | None, call: Call) -> Snapshot:
@@ -85,7 +85,7 @@ async def take_snapshot(recipe: Recipe[Any] | None, call: Call) -> Snapshot:
         return Snapshot(doubt=doubt, preview=await _glance(recipe, call))
     if size_of(saved.state) > MAX_STATE_CHARACTERS:
         return Snapshot(doubt=f"the earlier state is over the limit of {MAX_STATE_CHARACTERS:,} characters")
-    harm = recipe.harm(call.arguments, saved.state)
+    harm = recipe.harm(call.arguments, saved.state) or saved.state.unsure
     return Snapshot(saved, saved.state.shortfall, harm, saved.preview(call.arguments))
 
 

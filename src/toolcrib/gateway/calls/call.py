@@ -243,7 +243,7 @@ class _Call:
 
 
 def _undo_state(saved: Saved | None) -> UndoState | None:
-    return None if saved is None else "inexact" if saved.state.shortfall else "available"
+    return None if saved is None else "available" if saved.state.is_exact else "doubtful"
 
 
 def _recorded_error(call: CallRecord, payload: CallPayload) -> ToolcribError:

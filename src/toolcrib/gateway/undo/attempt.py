@@ -89,21 +89,21 @@ class Attempt:
             state = reached.saved.state
             more = self._for_display({"runId": call.run_id, "subject": state.subject, "changes": changes})
             if state.shortfall:
-                raise ConflictError(f"It cannot be put back exactly: {state.shortfall}.", code="undo_inexact")
+                raise ConflictError(f"It cannot be put back exactly: {state.shortfall}.", code="undo_partial")
             self._report.would_undo.append(named(call, **more))
             return
         await self._run.commit()  # So that the claim below is released if this process dies.
         if not await store.write(journal.claim_undo, call.id, call.undo_run, self._run.id):
             raise ConflictError("Another process is undoing it, or just has.")
         shortfall = reached.saved.state.shortfall
-        ending: UndoState = "inexact" if shortfall else "available"
+        ending: UndoState = "available" if reached.saved.state.is_exact else "doubtful"
         try:
             faults = [shortfall] * bool(shortfall) if sent_before else await self._put_back(write, reached)
-            ending = "copied" if faults else "undone"
+            ending = "partial" if faults else "undone"
         finally:
             await store.write(journal.end_undo, call.id, self._run.id, ending)
         if faults:
-            raise ConflictError(f"It was made again, but is not the same: {shortfall}.", code="undo_copied")
+            raise ConflictError(f"It was put back only in part: {shortfall}.", code="undo_partial")
         unchecked = None if reached.saved.recipe.reader or reached.saved.recipe.needs_disk else False
         (self._report.already_undone if sent_before else self._report.undone).append(named(call, verified=unchecked))
 
@@ -158,7 +158,7 @@ class Attempt:
         return next((each.call for each in others if touches(each, write, changes, gone=gone)), None)
 
     async def _put_back(self, write: Write, reached: Reach) -> list[str]:
-        """What a copy lacks, where only a copy could be made. Any other shortfall raises."""
+        """What is not back, where that was foreseen. Any other fault raises."""
         saved, results = reached.saved, []
         reversal = await self._reversal(write, reached)
         try:
@@ -240,8 +240,8 @@ def _require_saved(call: CallRecord) -> None:
         reason = f"It is {call.state}, so there is nothing to undo."
     elif call.undo is None:
         reason = "No earlier state was saved for it, as it is not undoable."
-    elif call.undo == "copied":
-        reason = f"It cannot be put back exactly, and {call.undo_run} has made a copy already."
+    elif call.undo == "partial":
+        reason = f"It cannot be put back exactly, and {call.undo_run} has done what can be done."
     elif call.payload is None:
         reason = "Its earlier state was pruned."
     else:

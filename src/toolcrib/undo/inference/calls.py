@@ -174,6 +174,7 @@ def takes_of(name: str, shape: Shape, *, required: bool = False, resets: bool = 
         keys=_keys(shape, _KEYS_PER_FIELD),
         items=tuple(sorted(_types(shape.item()))) if "array" in types else (),
         refers_by=tuple(dict.fromkeys(mentions + ["id"] * (shape.get("format") == "uuid"))),
+        formatted="string" in types and bool(shape.get("format") or shape.get("pattern") or shape.get("minLength")),
         stake=field_at_stake(name, about),
     )
 

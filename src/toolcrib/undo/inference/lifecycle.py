@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from toolcrib.introspection.fields import is_one_time
 from toolcrib.introspection.schemas import Shape
-from toolcrib.introspection.words import folded, singular, vocabulary, words_of
+from toolcrib.introspection.words import folded, is_identifier, singular, vocabulary, words_of
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.undo.entities import Takes
 from toolcrib.undo.inference.calls import (
@@ -25,6 +26,7 @@ from toolcrib.undo.templates import put, references
 
 _MAKES = vocabulary("create add insert register make")
 _DELETES = vocabulary("delete del remove rm destroy drop")
+_SEVERAL = vocabulary("or and bulk batch many multiple")
 _MOST_CHILDREN = 32
 _REUSES = re.compile(
     r"\b(already )?exists?\b|\bexisting\b|\bupsert|\bidempotent|\bor (updates?|replaces?|gets?|returns?)\b"
@@ -50,6 +52,8 @@ def paired_create(spec: ToolSpec, remover: ToolSpec, getter: ToolSpec | None, ne
     siblings = _siblings(spec, near)
     reader = getter.name if getter else siblings and siblings.tool
     if not reader or not wanted.keys() <= keys.keys() or len(wanted) > 2 or not (getter or keys):
+        return None
+    if getter and not all(is_identifier(name) or is_one_time(name) for name in keys.keys() - wanted.keys()):
         return None
     # With no key, the call's own arguments must single the thing out, or the delete would take more.
     if not keys and not spec.http_path and not any(source == "arguments" for source, _ in references(read)):
@@ -104,7 +108,9 @@ def recreate_recipe(spec: ToolSpec, getter: ToolSpec, near: Neighbours) -> Recre
 
 def _makes(spec: ToolSpec, near: Neighbours) -> bool:
     name = near.name(spec)
-    if "or" in name.words or "and" in name.words:
+    if not _SEVERAL.isdisjoint(name.words) or Shape(spec.input_schema).child("body").types == {"array"}:
+        return False
+    if not spec.http_method and any(singular(noun) != noun for noun in name.nouns[-1:]):
         return False
     is_plain = name.verb in ("post", "upload", "") and route_of(spec)[-1:] != (ANY,)
     return name.verb in _MAKES or (spec.http_method == "POST" and is_plain)
@@ -124,7 +130,7 @@ def _removers(spec: ToolSpec, near: Neighbours) -> Iterator[tuple[ToolSpec, Tool
     if near.name(spec).verb in _MAKES:
         nouns = {*_route_nouns(spec), *near.nouns(spec)}
         alike = [each for each in near.giving_the_same(spec) if _route_nouns(each) & nouns]
-        others = [*near.named(near.nouns(spec), _DELETES), *(alike if len(alike) == 1 else ())]
+        others = [*near.named(near.nouns(spec), _DELETES), *sorted(alike, key=lambda each: len(route_of(each)))[:1]]
         routes += [route for each in others if (route := route_of(each))[-1:] == (ANY,) and own[: len(route)] != route]
     pairs = [(near.at(route, "DELETE"), near.at(route, "GET")) for route in routes]
     for remover, getter in sorted(pairs, key=lambda pair: pair[1] is None):
@@ -164,7 +170,13 @@ def _naming(spec: ToolSpec, other: ToolSpec) -> tuple[Json, dict[str, Takes]]:
     if not needed and not template and not other.http_path:
         needed = {name: shape for name, shape in schema.children().items() if words_of(name)[-1:] == ("id",)}
     for name, shape in needed.items():
-        template[name], keys[name] = f"$key.{name}", takes_of(name, shape)
+        if shape.types == {"boolean"} and "confirm" in words_of(name):
+            template[name] = True
+        elif shape.types == {"array"}:
+            key = name.removesuffix("s")
+            template[name], keys[key] = [f"$key.{key}"], takes_of(key, shape.item())
+        else:
+            template[name], keys[name] = f"$key.{name}", takes_of(name, shape)
     for name, shape in body.children().items() if other.http_method else ():
         if name in own_body.properties and name in ("branch", "message"):
             template = put(template, f"body.{name}", f"$arguments.body.{name}")

@@ -22,6 +22,7 @@ from toolcrib.undo.templates import put
 
 _ADDS = vocabulary("add attach assign link")
 _REMOVES = vocabulary("remove delete detach unassign unlink clear")
+_TAKES_OFF = {"attach": "detach", "assign": "unassign", "link": "unlink"}
 _SWITCHES = {
     **{
         verb: f"un{verb}"
@@ -86,7 +87,8 @@ def _pairs(spec: ToolSpec, near: Neighbours, removes: bool) -> Iterator[tuple[To
         is_plain = verb in ("post", "put", "") or (verb == "create" and on_set)
         for remover in filter(None, removers):
             same_owner = _set_route(adder)[:-1] == _set_route(remover)[:-1] == base[:-1]
-            if same_owner and (verb in _ADDS or (is_plain and route and route_of(adder) == route_of(remover))):
+            fits = _TAKES_OFF.get(verb, near.name(remover).verb) == near.name(remover).verb or bool(route)
+            if fits and same_owner and (verb in _ADDS or (is_plain and route and route_of(adder) == route_of(remover))):
                 yield adder, remover
 
 
@@ -205,6 +207,8 @@ def toggle_recipe(spec: ToolSpec, near: Neighbours) -> Toggle | None:
     arguments = _identity(spec, opposite)
     if not is_callable(opposite, arguments):
         return None
+    if opposite.http_method and Shape(opposite.input_schema).child("body").is_object:
+        arguments.setdefault("body", {})  # A server may want a body though it needs none of its fields.
     route = route_of(spec)
     own = near.at(route, "GET") if route_of(opposite) == route else None
     if spec.http_path:

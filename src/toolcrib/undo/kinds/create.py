@@ -8,6 +8,7 @@ from typing import Any
 
 from toolcrib.errors import ToolcribError
 from toolcrib.introspection.fields import is_creation_time
+from toolcrib.introspection.harm import tag_left_behind
 from toolcrib.introspection.words import is_identifier, words_of
 from toolcrib.listing import Json
 from toolcrib.results import http_of
@@ -95,8 +96,9 @@ class Create(Recipe[Created]):
         if self.siblings and state.free != {}:
             state = await self._with_siblings(call, state, self.siblings)
         if self.may_reuse and state.free is None and not state.listed_all:
-            return replace(state, shortfall=f"{self.tool} may give back something that exists already")
-        return state
+            state = replace(state, unsure=f"{self.tool} may give back something that exists, which no undo removes.")
+        given = self._given(call.arguments)
+        return replace(state, shortfall=tag_left_behind([*given, "draft"] * ("release" in self.entity), {}, given))
 
     async def _with_siblings(self, call: Call, state: Created, siblings: Lister) -> Created:
         if self.read is None:
@@ -121,6 +123,7 @@ class Create(Recipe[Created]):
                 left=essence(answer),
                 inside={tool: list(map(key_of, items)) for tool, items in inside.items()},
                 subject=subject_of(entity) or state.subject,
+                shortfall=state.shortfall,
             )
         return replace(state, listed=(), shortfall=f"{self.reader} did not find what the call made")
 
@@ -185,7 +188,9 @@ class Create(Recipe[Created]):
 
     async def verify(self, call: Call, state: Created, results: Sequence[Json]) -> list[str]:
         found = await self._find(call, state.key if state.key is not None else state.free or {}, deleted=bool(results))
-        return [] if found is None else [f"{self.reader} still finds what the call made"]
+        if found is not None:
+            return [f"{self.reader} still finds what the call made"]
+        return [state.shortfall] if state.shortfall else []
 
     def changes(self, arguments: Json, state: Created) -> list[Change]:
         return [change(name, None, value) for name, value in self._given(arguments).items()]

@@ -1,5 +1,6 @@
 """Undo of a delete: make the thing again from what its reader showed."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +15,7 @@ from toolcrib.undo.lists import Lister, contents
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
 from toolcrib.undo.templates import MISSING, at, fill, merged, nested, references
 
+_SERVER_MADE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-|\d{4}-\d\d-\d\dT")
 _REVISIONS = vocabulary("ref sha target oldrefname targetcommitish startpoint")
 """What a new branch or tag starts from. Its reader shows that as a commit."""
 
@@ -63,6 +65,8 @@ class Recreate(Recipe[Deleted]):
         vital = [name for name in unshown if is_sensitive(name) or is_whole_value(name)]
         if lacking := vital or [name for name, takes in self.takes.items() if takes.required and name not in values]:
             raise NotUndoable(f"{self.reader} does not show {quoted(lacking)}, which {self.inverse} would need")
+        if id_of(entity) is not None and id_of(entity) == at(entity, "commit.sha"):
+            values.pop("message", None)  # A plain git tag shows its commit's message, and has none of its own.
         if fault := loss_in(values, verbatim=False):
             raise NotUndoable(f"what {self.reader} returned {fault}")
         if held := [tool for tool, items in (await contents(self.children, call)).items() if items]:
@@ -75,7 +79,9 @@ class Recreate(Recipe[Deleted]):
             str(key) for key in self._keys(call.arguments)
         }:
             return replace(state, shortfall=f"{self.inverse} can only make a copy of it, under a new id")
-        return replace(state, shortfall=self._unshown_doubt(state))
+        at_risk = [name for name, value in self._entity(state.before).items() if _may_not_return(value, sent)]
+        unsure = f"{self.inverse} may not give it back its {quoted(at_risk[:5])}." if at_risk else None
+        return replace(state, shortfall=self._unshown_doubt(state), unsure=unsure)
 
     def _keys(self, arguments: Json) -> list[Any]:
         return [key for _, path in references(self.read) if (key := at(arguments, path)) is not MISSING]
@@ -141,3 +147,10 @@ class Recreate(Recipe[Deleted]):
 
     def _entity(self, answer: Any) -> Any:
         return layers(answer, self.entity)[-1]
+
+
+def _may_not_return(value: Any, sent: set[str]) -> bool:
+    """An id or a time that the server made, or a list of things, which the create is not given."""
+    if isinstance(value, list):
+        return bool(value) and sent.isdisjoint(map(str, scalars(value)))
+    return isinstance(value, str) and value not in sent and _SERVER_MADE.match(value) is not None

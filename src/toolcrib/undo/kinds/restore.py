@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
-from toolcrib.introspection.fields import is_counter, is_sensitive, is_stamp, is_version, is_volatile
-from toolcrib.introspection.harm import change_at_stake
+from toolcrib.introspection.fields import is_counter, is_moment, is_sensitive, is_stamp, is_version, is_volatile
+from toolcrib.introspection.harm import change_at_stake, tag_left_behind
 from toolcrib.introspection.words import quoted
 from toolcrib.listing import Json
 from toolcrib.undo.answers import (
@@ -60,8 +61,6 @@ class Values(State):
     """What else the call changed, which the write does not take: each field's value before and after."""
     unseen: tuple[str, ...] = ()
     """Fields whose change the reader did not show."""
-    unsure: str | None = None
-    """Why putting it back may fail, as a sentence."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,6 +77,7 @@ class Restore(Recipe[Values]):
     replace: bool = False
     verbatim: bool = False
     empty: Json = field(default_factory=dict)
+    restorable: dict[str, str] = field(default_factory=dict)
     entity: tuple[str, ...] = ()
     """The keys under which the reader may wrap the entity."""
     takes: Mapping[str, Takes] = field(default_factory=dict)
@@ -124,7 +124,10 @@ class Restore(Recipe[Values]):
         if self.pages and lengths and len(await self.pages.whole(call)) > max(lengths):
             raise NotUndoable(f"{self.reader} shows only one page of the list")
         call.require_valid(self._step(call.arguments, state, state.before, list(state.before)))
-        unsure = await self._rename_doubt(call, state) or next(self._guesses(call.arguments, answer, state), None)
+        await self._require_free_name(call, state)
+        unsure = next(self._guesses(call.arguments, answer, state), None)
+        changed = {name: value for name, value in given.items() if not same(value, state.before[name])}
+        state = replace(state, shortfall=tag_left_behind(self.takes, state.before, changed))
         is_record = not self.whole and not self.fields and isinstance(parsed(answer), dict | list)
         return replace(state, answer=parsed(answer) if is_record else None, unsure=unsure)
 
@@ -134,11 +137,15 @@ class Restore(Recipe[Values]):
                 return "It changes `{}`: changes to {} always wait.".format(*found)
             if (stake := self.takes.get(name, ANYTHING).stake) and not same(value, state.before.get(name)):
                 return f"It changes `{name}`: changes to {stake} always wait."
-        return state.unsure
+        if rename := renamed_by(self.read, arguments, state.before, written(self, arguments)):
+            return f"It changes `{rename[1]}`, by which it is found, and whatever uses the old one may lose it."
+        return None
 
     async def confirm(self, call: Call, state: Values, result: Json) -> Values:
         state = replace(state, moved=await self._followed(call, state, result))
         answer, given = await self._answer(call, state), written(self, call.arguments)
+        if answer is MISSING and (moved := await self._followed(call, state, result, lost=True)):
+            answer = await self._answer(call, state := replace(state, moved=moved))
         if answer is MISSING:
             return replace(state, left=None, answer=None)
         if state.answer is not None:
@@ -167,7 +174,9 @@ class Restore(Recipe[Values]):
         besides = {
             name: [value, now.get(name)]
             for name, value in (was.items() if isinstance(was, dict) and isinstance(now, dict) else ())
-            if name not in before and not is_counter(name) and not same(value, now.get(name))
+            if name not in before
+            and not (is_counter(name) or (is_moment(name) and value and now.get(name)))
+            and not same(value, now.get(name))
         }
         return replace(state, before=before, besides=besides)
 
@@ -228,7 +237,7 @@ class Restore(Recipe[Values]):
             faults.append(
                 f"{self.reader} did not show the change to {quoted(state.unseen)}, so it cannot show its undo"
             )
-        return faults
+        return faults or ([state.shortfall] if state.shortfall else [])
 
     def changes(self, arguments: Json, state: Values) -> list[Change]:
         before, given = state.before, written(self, arguments)
@@ -269,22 +278,25 @@ class Restore(Recipe[Values]):
             return replace(state, moved={})
         return state if state.answer is None else replace(state, moved=await self._followed(call, state, {}))
 
-    async def _rename_doubt(self, call: Call, state: Values) -> str | None:
+    async def _require_free_name(self, call: Call, state: Values) -> None:
         given = written(self, call.arguments)
-        if not (rename := renamed_by(self.read, call.arguments, state.before, given)):
-            return None
-        argument, name = rename
-        there = await find(replace(call, arguments=put(call.arguments, argument, given[name])), self.reader, self.read)
-        if there is not None and not same(self._values(call.arguments, there, state).get(name), state.before[name]):
-            raise NotUndoable(f"something else is already called {shown(given[name])}, and may be overwritten")
-        return f"It changes `{name}`, by which it is found. Whatever uses the old one may lose it, and so may an undo."
+        if rename := renamed_by(self.read, call.arguments, state.before, given):
+            argument, name = rename
+            there = await find(
+                replace(call, arguments=put(call.arguments, argument, given[name])), self.reader, self.read
+            )
+            if there is not None and not same(self._values(call.arguments, there, state).get(name), state.before[name]):
+                raise NotUndoable(f"something else is already called {shown(given[name])}, and may be overwritten")
 
-    async def _followed(self, call: Call, state: Values, result: Json) -> Json:
+    async def _followed(self, call: Call, state: Values, result: Json, *, lost: bool = False) -> Json:
+        """The arguments that find it now. One that is `lost` was renamed though the call gave it no new name."""
         given = written(self, call.arguments)
+        earlier, reported = (entity_in(self, call.arguments, each) for each in (state.answer, value_of(result)))
+        if lost and isinstance(earlier, dict) and isinstance(reported, dict):
+            state, given = replace(state, before=earlier), {name: reported.get(name) for name in self.takes}
         if not (rename := renamed_by(self.read, call.arguments, state.before, given)):
             return {}
         argument, name = rename
-        earlier, reported = (entity_in(self, call.arguments, each) for each in (state.answer, value_of(result)))
         for key in new_keys(at(call.arguments, argument), given[name], earlier, reported):
             answer = await self._answer(call, replace(state, moved={argument: key}))
             if answer is not MISSING and loose(self._values(call.arguments, answer, state).get(name)) == loose(
@@ -359,6 +371,8 @@ class Restore(Recipe[Values]):
         takes, sample = self.takes.get(name, ANYTHING), first_of(given)
         if same(value, given):
             return None
+        if value is not None and not fnmatchcase(str(value), self.restorable.get(name, "*")):
+            return f"is {shown(value)}, which {self.inverse} would store differently"
         if value is None:
             can_empty = given is MISSING or self.replace or self._emptied(name, given)
             return None if can_empty else f"is empty, and {self.inverse} cannot empty it again"
@@ -367,8 +381,6 @@ class Restore(Recipe[Values]):
         is_expanded = isinstance(first_of(value), dict) and kind_of(sample) in ("string", "number")
         if is_expanded or not takes.fits(value):
             return f"is {shown(value)}, which {self.inverse} does not take"
-        if isinstance(value, dict) and isinstance(given, dict) and not self.replace and given.keys() - value.keys():
-            return f"lacks {quoted(sorted(given.keys() - value.keys()))}, which the call sets"
         if not (isinstance(value, list) and isinstance(given, list)):
             return None
         if strangers := {id_of(item) for item in given} - {id_of(item) for item in value} - {None}:
@@ -385,7 +397,7 @@ class Restore(Recipe[Values]):
         if self._takes_null(name):
             return {name: None}
         blanks = [blank for kind, blank in _BLANKS.items() if kind in takes.types and takes.fits(blank)]
-        return {name: blanks[0]} if blanks and not self.replace else {}
+        return {name: blanks[0]} if blanks and not (self.replace or takes.formatted) else {}
 
     def _guesses(self, arguments: Json, answer: Any, state: Values) -> Iterator[str]:
         """Where putting it back rests on a guess about the server."""
@@ -397,6 +409,9 @@ class Restore(Recipe[Values]):
             blank = self._emptied(name, given).get(name) if value is None else MISSING
             if (blank in ("", 0)) or (value == "" and self.inferred and not takes.blank_is_a_value):
                 yield f"`{name}` is empty now, and {self.inverse} may not be able to empty it again."
+            elif isinstance(value, dict) and isinstance(given, dict):
+                if (added := sorted(given.keys() - value.keys())) and not self.replace:
+                    yield f"It adds {quoted(added)} to `{name}`, which {self.inverse} may be unable to remove."
             elif isinstance(thing, dict) and not isinstance(first_of(value), dict):
                 if not first_of(given) and not takes.refers_by and len(reference_keys(thing, takes)) > 1:
                     yield f"It is unclear how {self.inverse} names what `{name}` holds, so an undo may fail."

@@ -22,7 +22,7 @@ class Upserted(State):
             (state if isinstance(state, Values) else None),
             (state if isinstance(state, Created) else None),
         )
-        return cls(updated, created, subject=state.subject, shortfall=state.shortfall)
+        return cls(updated, created, subject=state.subject, shortfall=state.shortfall, unsure=state.unsure)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
