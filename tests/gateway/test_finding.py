@@ -166,3 +166,22 @@ async def test_a_miss_points_to_the_index_but_not_to_a_server_that_is_connected(
     async with toolcrib.open(shop(tools, after='[tools."*"]\nhidden = true\n', env={"RELEASE": "2"})) as gateway:
         answer = (await gateway.execute(code))["result"]
         assert answer["weak"] and package["id"] not in [each["id"] for each in answer.get("installable", [])]
+
+
+async def test_a_path_in_a_recording_stays_when_a_rival_name_is_added(tmp_path, cache, home):
+    async def path_of_first(*names):
+        (file := tmp_path / "catalog.json").write_text(
+            json.dumps({"name": "shop", "tools": [{"name": n} for n in names]})
+        )
+        async with Front.open(Source(tmp_path, catalog=file), Home.at(home), Caller("ann")) as front:
+            return next(hit.path for hit in (await front.search("get order")).results if hit.method == names[0])
+
+    assert await path_of_first("get-order") == await path_of_first("get-order", "get.order") == "shop.get_order"
+
+
+async def test_describe_says_when_a_class_depends_on_the_arguments(shop):
+    tool = {"name": "run", "inputSchema": {"properties": {"query": {"type": "string"}}}}
+    async with toolcrib.open(
+        shop([tool], after='[tools."shop.run"]\nsql = { argument = "query", dialect = "sqlite" }')
+    ) as gateway:
+        assert "depends on its arguments" in (await gateway.describe(["shop.run"])).types

@@ -18,7 +18,10 @@ LONG_DESCRIPTION = 600
 OPENING = 300
 LONG_NOTE = 300
 _PLACEHOLDER = 70
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`])|\s*\n\s*")
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`])|\s*\n\s*(?=[^a-z\s]|\w+(?: \([^)\n]*\))?:)"
+)
+"""A line that starts in lower case goes on with its sentence, unless it defines a parameter."""
 _CAUTION = re.compile(r"(?i)^\W*(?:returns?\b\W+\w|warning\b|caution\b)")
 
 
@@ -58,15 +61,15 @@ def fold_description(text: str, unexplained: Collection[str]) -> str:
     """The opening, and later sentences on the result or on parameters that have no comment of their own."""
     if len(text) <= LONG_DESCRIPTION:
         return text
-    sentences = [each for each in _SENTENCE_BREAK.split(text[: 30 * LONG_DESCRIPTION]) if each]
-    kept, size, wanted = [_opening(text, OPENING)], 0, set(unexplained)
-    for sentence in sentences:
-        named = wanted.intersection(re.findall(r"\w+", sentence))
-        if sentence not in kept[0] and (named or _CAUTION.match(sentence)) and size < LONG_DESCRIPTION:
-            kept.append(_opening(sentence, LONG_NOTE))
-            size += len(kept[-1])
-            wanted -= named if sentence.lstrip("-*` ").startswith(tuple(named)) else set()
-    folded = "\n".join(kept)
+    opening = _opening(text, OPENING)
+    sentences = [each for each in _SENTENCE_BREAK.split(text[: 30 * LONG_DESCRIPTION]) if each and each not in opening]
+    words = [re.findall(r"\w+", each) for each in sentences]
+    places = {place for place, each in enumerate(sentences) if _CAUTION.match(each)}
+    for name in unexplained:
+        defining = [place for place, each in enumerate(words) if each[:1] == [name]]
+        places.update(defining[:2] or [place for place, each in enumerate(words) if name in each][:1])
+    later = [_opening(" ".join(sentences[place].split()), LONG_NOTE) for place in sorted(places)]
+    folded = "\n".join([opening, *later])
     return folded if len(folded) < 0.8 * len(" ".join(text.split())) else text
 
 

@@ -71,7 +71,7 @@ class Segment:
     forms: dict[str, str]
     """The term of each word that differs from its term."""
     terms: list[str]
-    starts: list[int]
+    starts: "array[int]"
     """Where each term's postings begin, and at last where they all end."""
     docs: "array[int]"
     impacts: bytes
@@ -94,7 +94,7 @@ class Segment:
             heads.append(f" {analyser.phrase(texts.name)} | {analyser.phrase(texts.summary)} ")
             for term, frequency in _frequencies([analyser.terms(text) for text in texts], usual).items():
                 postings[term].append(doc << 8 | int(FULL_IMPACT * frequency / (frequency + K1)) + 1)
-        starts, docs, impacts = [0], array("I"), bytearray()
+        starts, docs, impacts = array("I", [0]), array("I"), bytearray()
         for packed in postings.values():
             docs.extend([each >> 8 for each in packed])
             impacts.extend([each & 0xFF for each in packed])
@@ -130,19 +130,20 @@ class Segment:
 
     def to_bytes(self) -> bytes:
         """A line of JSON, then the arrays as this machine lays them out."""
-        *plain, docs, impacts, card_starts, cards = (getattr(self, each.name) for each in fields(self))
-        return b"".join([json.dumps(plain, separators=(",", ":")).encode(), b"\n", docs, impacts, card_starts, cards])
+        values = [getattr(self, each.name) for each in fields(self)]
+        return b"".join([json.dumps(values[:-5], separators=(",", ":")).encode(), b"\n", *values[-5:]])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Only for what `to_bytes` is known to have given."""
-        file, docs, card_starts = io.BytesIO(data), array("I"), array("I")
+        file, starts, docs, card_starts = io.BytesIO(data), array("I"), array("I"), array("I")
         values = json.loads(file.readline())
-        paths, starts = values[2], values[-1]
+        paths, terms = values[2], values[-1]
+        starts.fromfile(file, len(terms) + 1)
         docs.fromfile(file, starts[-1])
         impacts = file.read(starts[-1])
         card_starts.fromfile(file, len(paths) + 1)
-        values += docs, impacts, card_starts, file.read()
+        values += starts, docs, impacts, card_starts, file.read()
         return cls(*values)
 
 

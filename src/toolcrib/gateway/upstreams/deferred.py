@@ -17,6 +17,10 @@ class Deferred(Generic[T]):
         self._parse: Callable[[], T] | None = parse
         self._lock = threading.Lock()
 
+    @property
+    def parsed(self) -> bool:
+        return self._parse is None
+
     def get(self) -> T:
         with self._lock:
             if self._parse:

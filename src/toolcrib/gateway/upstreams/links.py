@@ -130,6 +130,8 @@ class Link:
             elif recording:
                 given = await self._around.store.read(self.shelf.given)
                 self.inventory = Inventory(self.config, recording, given=given, cache=self._around.cache)
+                if recording.parsed:  # The file is new to this store.
+                    await self._around.store.write(self.shelf.save_names, self.inventory)
         except ToolcribError as error:
             self._fail(error)
         if self.inventory and self._document_changed(self.inventory.listed):

@@ -124,7 +124,10 @@ def recordings(path: Path, cache: Cache) -> dict[str, Deferred[Listing]]:
     text = read_text(path, limit=MAX_CATALOG_BYTES)
     whole = Deferred(partial(read_catalog, path, text), digest_of(text))
     names = cache.value("names", whole.digest, lambda: list(whole.get()))
-    return {name: Deferred(partial(lambda name: whole.get()[name], name), whole.digest) for name in names}
+    found = {name: Deferred(partial(lambda name: whole.get()[name], name), whole.digest) for name in names}
+    for each in found.values() if whole.parsed else ():
+        each.get()
+    return found
 
 
 def _parse(path: Path, text: str) -> Any:
