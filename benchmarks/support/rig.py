@@ -1,16 +1,34 @@
 """Upstream servers, and the gateways in front of them, in a scratch folder and a scratch home."""
 
 import contextlib
+import functools
 import json
 import os
 import sys
 import tempfile
+import unittest.mock
 from pathlib import Path
 
 from benchmarks.support.client import Client
+from toolcrib.home import cache_folder
+from toolcrib.sandbox import create_sandbox
 
 ROOT = Path(__file__).parents[2]
 TOOLCRIB = [sys.executable, "-m", "toolcrib"]
+
+
+@functools.cache
+def _compiled_sandbox():
+    with unittest.mock.patch.dict(os.environ, TOOLCRIB_CACHE=str(ROOT / ".test_cache" / "toolcrib")):
+        create_sandbox("python").compile()
+        return cache_folder("python")
+
+
+def _cache_in(folder):
+    """As `toolcrib init` leaves it: empty, but for the compiled sandbox."""
+    (cache := folder / "cache").mkdir()
+    (cache / "python").symlink_to(_compiled_sandbox(), target_is_directory=True)
+    return cache
 
 
 class Rig:
@@ -23,6 +41,7 @@ class Rig:
         self.env = os.environ | {
             "HOME": str(folder),
             "TOOLCRIB_HOME": str(folder / "toolcrib"),
+            "TOOLCRIB_CACHE": str(_cache_in(folder)),
             "TOOLCRIB_SEMANTIC": "off",
             "FASTMCP_CHECK_FOR_UPDATES": "off",
         }

@@ -22,6 +22,7 @@ from toolcrib.sandbox.worker import wire
 Listener = Callable[[int, bytes], None]
 
 _IDLE_SECONDS = 300.0
+_CLOSE_SECONDS = 0.002
 
 # Only what an interpreter needs in order to start. On Windows, wasmtime finds its library by the processor's name.
 _INHERITED = ("SYSTEMROOT", "PROCESSOR_ARCHITECTURE", "PROCESSOR_ARCHITEW6432", "LD_LIBRARY_PATH", "PYTHONHOME")
@@ -98,7 +99,9 @@ class Link(asyncio.SubprocessProtocol):
 
     def release(self, number: int) -> None:
         if self._listeners.pop(number, None) is not None and self.alive:
-            self.send(number, wire.CLOSE)
+            # The worker then makes its next instance, which should not take a core from the answer to this run.
+            self._unsent += wire.HEADER.pack(number, wire.CLOSE, 0, 0)
+            asyncio.get_running_loop().call_later(_CLOSE_SECONDS, self._flush)
 
     async def close(self) -> None:
         self._end()

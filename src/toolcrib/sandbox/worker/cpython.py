@@ -47,17 +47,22 @@ class Instance:
     base_memory = _BASE_MEMORY
 
     def __init__(self, store: wasmtime.Store, exports: component.Instance) -> None:
-        self._store, self._exports = store, exports
-        self._call("warm")
+        self._store = store
+        warm, self._run = (exports.get_func(store, name) for name in ("warm", "run"))
+        current.exchange = lambda report: report
+        self._call(warm, b"Any text.")
 
     def run(self, message: bytes) -> None:
-        current.entropy = None
-        self._call("run", message.decode())
+        current.entropy, current.exchange = None, current.run.exchange
+        self._call(self._run, message)
 
-    def _call(self, name: str, *args: str) -> None:
-        function = self._exports.get_func(self._store, name)
-        assert function
-        function(self._store, *args)
+    def _call(self, function: Any, text: bytes) -> None:
+        argument = ffi.wasmtime_component_val_t()
+        _set_text(argument, text)
+        error = ffi.wasmtime_component_func_call(function._func, self._store._context(), argument, 1, None, 0)
+        ffi.wasmtime_component_val_delete(argument)
+        if error:
+            raise wasmtime.WasmtimeError._from_ptr(error)
 
 
 def _wall_clock(_: Any) -> SimpleNamespace:
@@ -94,15 +99,18 @@ def _text(value: Any) -> bytes:
     return ctypes.string_at(string.data, string.size)
 
 
+def _set_text(value: Any, text: bytes) -> None:
+    value.kind = ffi.WASMTIME_COMPONENT_STRING
+    ffi.wasm_byte_vec_new(value.of.string, len(text), ctypes.cast(ctypes.c_char_p(text), _Bytes))
+
+
 @ffi.wasmtime_component_func_callback_t  # type: ignore[untyped-decorator]
 def _exchange(_data: Any, _context: Any, _type: Any, args: Any, _count: int, results: Any, _results: int) -> int:
     try:
-        message = current.run.exchange(_text(args[0]))
+        message = current.exchange(_text(args[0]))
     except (Stopped, OSError):
         return trap()
-    result = results[0]
-    result.kind = ffi.WASMTIME_COMPONENT_STRING
-    ffi.wasm_byte_vec_new(ctypes.byref(result.of.string), len(message), ctypes.cast(message, _Bytes))
+    _set_text(results[0], message)
     return 0
 
 

@@ -13,14 +13,14 @@ tasks.install()
 runtime.install()
 
 _SAMPLE = 'row = await files.read({"n": [1, 1.5]}, path=f"{input}")\n[row["text"], None]'
-_REHEARSAL = compile_script(_SAMPLE, {})["code"]
+_REHEARSAL = json.dumps({"code": compile_script(_SAMPLE, {})["code"], "now": 0.5, "seed": str(2**47), "input": None})
 _seed = random.seed
 
 
 class WitWorld:
-    def warm(self) -> None:
+    def warm(self, message: str) -> None:
         random.seed = _seed
-        runtime.rehearse(_REHEARSAL)
+        runtime.rehearse(_REHEARSAL, host.exchange)
 
     def run(self, message: str) -> None:
         opening = json.loads(message)
@@ -43,7 +43,7 @@ def _fill_gaps() -> list[Any]:
 
 
 for _ in range(100):  # The interpreter stops rewriting code once it has specialised it.
-    runtime.rehearse(_REHEARSAL)
+    runtime.rehearse(_REHEARSAL, lambda report: host.decode(host.encode(report))[0])
     compile_script(_SAMPLE, {})
 # Before the first export, componentize-py calls this to draw fresh entropy. A run brings its own seed.
 random.seed = lambda: None  # type: ignore[assignment, misc]

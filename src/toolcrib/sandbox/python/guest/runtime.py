@@ -5,6 +5,7 @@ import binascii
 import builtins
 import inspect
 import io
+import json
 import marshal
 import random
 import sys
@@ -28,12 +29,10 @@ def install() -> None:
 
 
 def run(opening: dict[str, Any]) -> NoReturn:
-    loop.reset(opening["now"], host.exchange)
-    random.seed(int(opening["seed"]))
     if opening["monty"]:
         monty.install()
     try:
-        result = _evaluate(opening["code"], opening["input"])
+        result = _evaluate(opening, host.exchange)
     except SystemExit as error:
         if error.code:
             _explain(error)
@@ -43,21 +42,20 @@ def run(opening: dict[str, Any]) -> NoReturn:
     loop.finish(result)
 
 
-def rehearse(code: str) -> None:
-    def answer(report: dict[str, Any]) -> Any:
-        return host.decode(host.encode({"now": 0.5, "replies": [[0, {"text": report}, None, None]]}))[0]
-
+def rehearse(opening: str, echo: Callable[[dict[str, Any]], Any]) -> None:
+    """Run a script of one call."""
     host.limits.update(requests=1, depth=9, value=10_000)
     asyncio.events._set_running_loop(loop)
-    loop.reset(0, answer)
-    random.seed(1)
-    _evaluate(code, None)
+    _evaluate(json.loads(opening), lambda report: echo({"now": 0.5, "replies": [[0, {"text": report}, None, None]]}))
 
 
-def _evaluate(code: str, inputs: Any) -> Any:
+def _evaluate(opening: dict[str, Any], exchange: Callable[[dict[str, Any]], Any]) -> Any:
+    loop.reset(opening["now"], exchange)
+    random.seed(int(opening["seed"]))
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main)["input"] = inputs
-    return plain(loop.run_until_complete(_main(marshal.loads(binascii.a2b_base64(code)), vars(main))))
+    vars(main)["input"] = opening["input"]
+    code = marshal.loads(binascii.a2b_base64(opening["code"]))
+    return plain(loop.run_until_complete(_main(code, vars(main))))
 
 
 async def _main(code: CodeType, scope: dict[str, Any]) -> Any:

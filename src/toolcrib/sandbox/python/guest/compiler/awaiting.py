@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from . import advice
-from .nodes import Function, Refusal, call, callee, helper_name, unsupported
+from .nodes import Function, Refusal, call, callee, helper_name, placed, unsupported
 from .scopes import Survey
 
 _CALL = helper_name("call")
@@ -118,7 +118,7 @@ class _Awaits:
         return isinstance(self._function(node), ast.Module | ast.AsyncFunctionDef)
 
     def _replace(self, old: ast.expr, new: ast.expr) -> None:
-        parent = self._parents[ast.copy_location(new, old)] = self._parents[old]
+        parent = self._parents[new if hasattr(new, "lineno") else placed(new, old)] = self._parents[old]
         for field, value in ast.iter_fields(parent):
             if value is old:
                 setattr(parent, field, new)

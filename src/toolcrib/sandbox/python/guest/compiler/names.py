@@ -17,7 +17,7 @@ from typing import Any
 from ..library import WITHOUT_IMPORT
 from . import advice, modules
 from .modules import MISSING
-from .nodes import Refusal, Rewriter, call, helper, statements, unsupported
+from .nodes import Refusal, Rewriter, call, helper, placed, statements, unsupported
 from .scopes import Survey
 
 _CONSTANTS = {"true": True, "false": False, "null": None}
@@ -70,7 +70,7 @@ class Resolver(Rewriter):
 
     def visit_Import(self, node: ast.Import) -> ast.AST:
         node.names = [alias for alias in node.names if self._is_real(alias.name, node)]
-        return node if node.names else ast.copy_location(ast.Pass(), node)
+        return node if node.names else placed(ast.Pass(), node)
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
         module = node.module or "."
@@ -80,7 +80,7 @@ class Resolver(Rewriter):
             for alias in node.names
             if kept and (alias.name == "*" or self._is_real(f"{module}.{alias.name}", node))
         ]
-        return node if node.names else ast.copy_location(ast.Pass(), node)
+        return node if node.names else placed(ast.Pass(), node)
 
     def _is_real(self, path: str, node: ast.AST) -> bool:
         """Whether an import has to be run. That of a connector or a tool does not."""
@@ -107,7 +107,7 @@ class Resolver(Rewriter):
                 if isinstance(owner, ast.Name) and owner.id in self._bindings and not self._survey.owner(owner):
                     path = ast.BinOp(ast.Constant(f"{owner.id}."), ast.Add(), self.visit(member))
                     return call("tool", path, node.lineno, at=node)
-                node.func = helper("attribute")
+                node.func = placed(helper("attribute"), node)
             case ast.Call(ast.Attribute(owner, method)) if method in _FILE_METHODS and self._is_path(owner):
                 self._refuse(f"method `{method}`", advice.USE_TOOLS, node)
         outer = self._guarded
@@ -142,7 +142,7 @@ class Resolver(Rewriter):
             if isinstance(found, ModuleType) and found.__name__ == path:
                 self.needed_imports[f"__import__({path!r})"] = None
         elif path == f"datetime.{node.attr}" and hasattr(datetime.datetime, node.attr):
-            node.value = ast.Attribute(node.value, "datetime", ast.Load())
+            node.value = placed(ast.Attribute(node.value, "datetime", ast.Load()), node)
         else:
             self._refuse(f"`{path}`", advice.for_path(path), node)
         return self._member(node, path)
@@ -158,7 +158,7 @@ class Resolver(Rewriter):
                 self.needed_imports[f"import {name}"] = None
             return self._member(node, path)
         if owner is None and name in _CONSTANTS:
-            return ast.copy_location(ast.Constant(_CONSTANTS[name]), node)
+            return placed(ast.Constant(_CONSTANTS[name]), node)
         if owner is None and name in _REFUSED_BUILTINS:
             self._refuse(f"`{name}`", advice.for_path(name), node)
         elif owner is None and hasattr(builtins, name):
@@ -175,7 +175,7 @@ class Resolver(Rewriter):
 
     def _member(self, node: ast.expr, path: str) -> ast.expr:
         if path == "sys.maxsize":  # Scripts use it as a number larger than any other, and this machine has 32 bits.
-            return ast.copy_location(ast.Constant(2**63 - 1), node)
+            return placed(ast.Constant(2**63 - 1), node)
         self.paths[node] = path
         return node
 

@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
+N = TypeVar("N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
@@ -29,9 +30,20 @@ def helper(name: str) -> ast.Name:
     return ast.Name(helper_name(name), ast.Load())
 
 
+def placed(node: N, at: Any) -> N:
+    """Put a new node, and the new nodes inside it, where `at` is."""
+    vars(node).update(
+        lineno=at.lineno, col_offset=at.col_offset, end_lineno=at.end_lineno, end_col_offset=at.end_col_offset
+    )
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.expr) and not hasattr(child, "lineno"):
+            placed(child, at)
+    return node
+
+
 def call(name: str, *args: ast.expr | str | int, at: ast.AST) -> ast.Call:
     values = [arg if isinstance(arg, ast.expr) else ast.Constant(arg) for arg in args]
-    return ast.copy_location(ast.Call(helper(name), values, []), at)
+    return placed(ast.Call(helper(name), values, []), at)
 
 
 def callee(node: ast.AST) -> str:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 from typing import Any
 
-from .nodes import Rewriter, call, callee, helper, helper_name
+from .nodes import Rewriter, call, callee, helper, helper_name, placed
 from .scopes import Survey
 
 
@@ -33,14 +33,14 @@ class Lenient(Rewriter):
         if node.value.id == "self":
             return node
         is_dict = call("isinstance", node.value, helper("dict"), at=node)  # Far cheaper than calling the helper.
-        return ast.copy_location(ast.IfExp(is_dict, call("attribute", node.value, node.attr, at=node), node), node)
+        return placed(ast.IfExp(is_dict, call("attribute", node.value, node.attr, at=node), node), node)
 
     def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
         self.generic_visit(node)
         meant = (self._survey.iterates_async and node not in self._arguments) or "anext" in self._survey.read
         if meant or not any(isinstance(part, ast.Await) for part in ast.walk(node)):
             return node
-        return call("iter", ast.copy_location(ast.ListComp(node.elt, node.generators), node), at=node)
+        return call("iter", placed(ast.ListComp(node.elt, node.generators), node), at=node)
 
 
 class ForMonty(Rewriter):
@@ -59,7 +59,7 @@ class ForMonty(Rewriter):
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         is_builtin = node.id in ("set", "frozenset") and node.id not in self._survey.bindings
-        return ast.copy_location(helper("set"), node) if is_builtin else node
+        return placed(helper("set"), node) if is_builtin else node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
