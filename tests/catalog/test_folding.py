@@ -78,6 +78,7 @@ def test_long_prose_is_folded_but_for_what_it_says_of_the_parameters(language):
 def test_a_list_may_hold_any_target_and_is_bounded(language):
     catalog = Catalog(catalog_of(app=[{"name": "get"}]).services, [Snippet("saved", "", "step(")])
     types = catalog.describe(["app.get", "saved", "app"], language).types
+    assert len(re.findall(r"def get\(|\sget:", types)) == 1
     assert "step(" in types and (language != "python" or ast.parse(types))
     for wrong in ([], ["app.get"] * 51, [["app.get"]]):
         with pytest.raises(InputError):

@@ -115,6 +115,8 @@ class Describer:
         for target, part in targets:
             if isinstance(target, Tool) and part in ("", "1"):
                 tools[target.path] = target
+            elif isinstance(target, Service) and not part and 0 < len(target.tools) <= MOST_TOOLS_IN_FULL - len(tools):
+                tools |= {tool.path: tool for tool in target.tools}
             else:
                 others.append((target, part))
         texts = [self._first_page(list(tools.values()), MAX_LIST_TYPES - 500)[0]] if tools else []
