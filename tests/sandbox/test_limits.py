@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 import sys
 import time
@@ -121,6 +122,7 @@ def _has_ended(process):
 
 def test_a_busy_worker_has_no_secrets_and_dies_with_a_killed_gateway(language, either, monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "secret")
+    monkeypatch.setenv("PROCESSOR_ARCHITECTURE", processor := os.environ.get("PROCESSOR_ARCHITECTURE", "AMD64"))
     code = "await a.b()\n" + either("while True: pass", "for (;;) {}")
     with subprocess.Popen([sys.executable, "-c", _GATEWAY, language, code], stdout=subprocess.PIPE) as gateway:
         gateway.stdout.readline()
@@ -128,6 +130,7 @@ def test_a_busy_worker_has_no_secrets_and_dies_with_a_killed_gateway(language, e
         environments = [worker.environ() for worker in workers]
         gateway.kill()
     assert workers and not any("SOME_TOKEN" in environment for environment in environments)
+    assert environments[0]["PROCESSOR_ARCHITECTURE"] == processor  # Windows cannot load wasmtime without it.
     for _ in range(200):
         if all(map(_has_ended, workers)):
             break

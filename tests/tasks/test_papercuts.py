@@ -144,6 +144,12 @@ async def test_a_snippet_is_under_the_same_gate(run, gateway, desk):
     assert desk.called("delete_ticket") == [{"id": 3}]
 
 
+async def test_a_new_run_has_cpythons_order_of_a_set_before_and_after_a_pause(gateway):
+    paused = await gateway.execute("order = list({3, 1, 2})\nawait desk.delete_ticket(id=order[0])\norder")
+    await gateway.approve(paused.run_id)
+    assert (await gateway.resume(paused.run_id)).result == [1, 2, 3]
+
+
 async def test_a_misspelt_snippet_gets_a_near_name(run):
     assert "'close'" in (await run('await codemode.run("clsoe")')).error["message"]
 
