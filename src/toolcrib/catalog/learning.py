@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from heapq import nlargest
 from typing import NamedTuple
 
+from toolcrib.catalog.index import Index
 from toolcrib.catalog.misses import FULL_MATCH
+from toolcrib.catalog.query import weighted_words
 from toolcrib.catalog.relevance import Match, Word
+from toolcrib.catalog.words import stem
 
 MAX_TERMS = 24
 SAME_POWER = 16
@@ -30,14 +33,16 @@ class Experience:
     mask: Callable[[str], str] = str
     """Gives what is kept in place of a word, as a request may hold anything."""
 
-    def terms(self, match: Match) -> dict[str, float]:
-        return {term: weight for term, (_, weight) in self._weighted(match).items()}
+    def terms(self, query: str, index: Index) -> dict[str, float]:
+        return {self.mask(term): weight for term, weight in _weights(query, index).items()}
 
-    def favoured(self, match: Match, docs: Mapping[str, int]) -> dict[int, float]:
+    def favoured(self, match: Match, index: Index, docs: Mapping[str, int]) -> dict[int, float]:
         """From 0 to 1, how strongly the lessons speak for each tool. 1 is the usual choice for this very request."""
         if not self.lessons:
             return {}
-        words, leader = self._weighted(match), max(match.best(_LEADERS), key=match.score, default=-1)
+        by_term = {word.term: word for word in match.words}
+        words = {self.mask(term): (by_term[term], weight) for term, weight in _weights(match.text, index).items()}
+        leader = max(match.best(_LEADERS), key=match.score, default=-1)
         found: dict[int, float] = {}
         for lesson in self.lessons:
             shared = {
@@ -53,12 +58,12 @@ class Experience:
                     found[doc] = strength
         return found
 
-    def _weighted(self, match: Match) -> dict[str, tuple[Word, float]]:
-        by_term = {word.term: word for word in match.words}
-        weights = {word: match.words[word] * word.rarity for word in by_term.values()}
-        kept = nlargest(MAX_TERMS, weights, key=weights.__getitem__)
-        length = math.hypot(*(weights[word] for word in kept))
-        return {self.mask(word.term): (word, round(weights[word] / length, 4)) for word in kept}
+
+def _weights(query: str, index: Index) -> dict[str, float]:
+    weights = {stem(word): weight * index.rarity(stem(word)) for word, weight in weighted_words(query).items()}
+    kept = nlargest(MAX_TERMS, weights, key=weights.__getitem__)
+    length = math.hypot(*(weights[term] for term in kept))
+    return {term: round(weights[term] / length, 4) for term in kept}
 
 
 def _lack(word: Word, doc: int) -> float:

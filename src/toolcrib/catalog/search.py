@@ -151,7 +151,7 @@ class Searcher:
         matcher = Matcher(self._index, self._vocabulary, among)
         match, pool = matcher.match(query), max(RESCORED, limit)
         named = self._named(query, among)
-        used = experience.favoured(match, self._names.by_path) if experience else {}
+        used = experience.favoured(match, self._index, self._names.by_path) if experience else {}
         used = {doc: strength for doc, strength in used.items() if among is None or doc in among}
         front = sorted(match.best(pool, named) + [doc for doc, tier in named.items() if tier > Tier.NAME_START])
         scores, cosines = _score(query, match, [*front, *used], pool, among, nearest)
@@ -175,7 +175,7 @@ class Searcher:
 
     def terms(self, query: str, experience: Experience) -> dict[str, float]:
         """What a lesson keeps of a request."""
-        return experience.terms(Matcher(self._index, self._vocabulary, ()).match(query))
+        return experience.terms(query, self._index)
 
     def subjects(self) -> Iterator[tuple[str, str, str]]:
         """The connector, name and description of each entry."""
