@@ -1,11 +1,15 @@
 """A console served from a thread of its own, and ways to visit it with and without a browser."""
 
 import asyncio
+import base64
 import contextlib
 import html
 import json
+import random
 import re
+import struct
 import subprocess
+import zlib
 
 import httpx2
 from anyio.from_thread import start_blocking_portal
@@ -17,6 +21,7 @@ from toolcrib.home import Home
 from toolcrib.serve.console import console_app, login_link
 from toolcrib.serve.http.server import listen, run_server, url_of
 from toolcrib.store import tokens
+from toolcrib.testing import FakeConnector
 
 AGENT = Caller("token:agent")
 OPERATOR = Caller.local(operator=True)
@@ -85,6 +90,29 @@ class Visitor(httpx2.Client):
 
     def read(self, path):
         return text_of(self.get(path))
+
+
+def noise_png(side=200):
+    """Far larger than what the journal keeps of a read."""
+
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    rows = b"".join(b"\0" + random.Random(row).randbytes(3 * side) for row in range(side))
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+
+
+def picture_blocks():
+    drawing = b'<svg xmlns="http://www.w3.org/2000/svg"><script>document.title = "ran"</script></svg>'
+    return [
+        {"type": "image", "mimeType": media_type, "data": base64.b64encode(content).decode()}
+        for media_type, content in (("image/png", noise_png()), ("image/svg+xml", drawing))
+    ]
+
+
+def camera():
+    return FakeConnector("camera", {"get_picture": picture_blocks()})
 
 
 def text_of(response):

@@ -4,7 +4,9 @@ import contextlib
 import functools
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,12 +15,15 @@ from toolcrib.cli.inputs import json_arguments, language_option, pair_arguments,
 from toolcrib.cli.options import DURATION, force_option
 from toolcrib.cli.outcomes import print_outcome
 from toolcrib.cli.output import interactive, json_option, print_json, say, tell
+from toolcrib.cli.process import absolute
 from toolcrib.cli.questions import Questions
+from toolcrib.cli.saving import save_files
 from toolcrib.cli.session import gateway_options, if_slow, run_with, store_option
 from toolcrib.cli.showing import warn, write_plan
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.gateway import Capabilities, Channel, Ending, Front, Source
 from toolcrib.listing import Json
+from toolcrib.results import content_blocks
 from toolcrib.text import printable, shorten
 
 Turn = Callable[..., Awaitable[Ending]]
@@ -38,15 +43,26 @@ class _Report:
     waiting: list[Json]
     plan: Json | None
     store: Source
+    blocks: list[Any] = field(default_factory=list)
+    """Of a lone call's reply."""
 
 
 @click.command("call")
 @click.argument("path")
 @click.argument("words", nargs=-1, metavar="[JSON | NAME=VALUE... | -]")
 @click.option("--timeout", type=DURATION, help="How long the tool may stay silent, such as 90s.")
+@click.option(
+    "--save-to",
+    type=click.Path(path_type=Path),
+    default=".",
+    metavar="FOLDER",
+    help="Where the result's images and files go. Here by default.",
+)
 @gateway_options
 @json_option
-def call_command(source: Source, path: str, words: tuple[str, ...], timeout: float | None, as_json: bool) -> int:
+def call_command(
+    source: Source, path: str, words: tuple[str, ...], timeout: float | None, save_to: Path, as_json: bool
+) -> int:
     """Call one tool, through the gate.
 
     Its arguments are one JSON object, or - to read that from standard input, or NAME=VALUE pairs.
@@ -59,7 +75,10 @@ def call_command(source: Source, path: str, words: tuple[str, ...], timeout: flo
         turn = functools.partial(front.invoke, path, arguments, timeout_ms=timeout and timeout * 1000)
         return await _see_through(front, turn)
 
-    return _print(run_with(source, call), as_json)
+    report = run_with(source, call)
+    if not as_json:
+        report = replace(report, outcome=save_files(report.outcome, report.blocks, absolute(save_to)))
+    return _print(report, as_json)
 
 
 @click.command("run")
@@ -145,6 +164,7 @@ async def _see_through(
         await front.waiting_in(run_id) if status == "paused" else [],
         await front.plan_of(run_id) if status == "paused" else None,
         store or front.store_source(),
+        content_blocks(ending.answer.result) if ending.answer else [],
     )
 
 

@@ -19,6 +19,7 @@ from toolcrib.cli.options import catalog_option, config_option, profile_option
 from toolcrib.cli.output import tell
 from toolcrib.cli.showing import warn
 from toolcrib.daemon.invocation import current
+from toolcrib.errors import ToolcribError
 from toolcrib.gateway import Caller, Front, Link, Source, spelled
 from toolcrib.text import printable, shorten
 
@@ -81,7 +82,11 @@ def run_with(source: Source, work: Callable[[Front], Awaitable[T]]) -> T:
 
     async def opened() -> T:
         async with open_front(source) as front:
-            return await work(front)
+            try:
+                return await work(front)
+            except ToolcribError as error:
+                error.message = front.with_options(error.message)
+                raise
 
     # A command reports for itself what concerns it.
     if invocation := current.get():

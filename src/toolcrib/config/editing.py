@@ -40,6 +40,33 @@ def remove_connector(path: Path, name: str) -> None:
         save_own(path, remove_table(document.text, ("connectors", name)))
 
 
+def set_rule(path: Path, pattern: str, settings: Mapping[str, str | None]) -> None:
+    """Change some keys of `[tools."PATTERN"]` in our TOML. None removes a key, and a table left empty goes too."""
+    import tomlkit
+
+    with locked(path):
+        document, keys = own_document(path), ("tools", pattern)
+        before = document.data.get("tools", {}).get(pattern)
+        after = {key: value for key, value in {**(before or {}), **settings}.items() if value is not None}
+        if after == (before or {}):
+            return
+        if before is None:
+            text = put_table(document.text, keys, after)
+        elif not after:
+            text = remove_table(document.text, keys)
+        else:
+            parsed = tomlkit.parse(document.text)
+            table = _parent(parsed, keys)[pattern]
+            for key, value in settings.items():
+                if value is None:
+                    table.pop(key, None)
+                elif value != before.get(key):
+                    table[key] = value
+            text = tomlkit.dumps(parsed)
+            text = re.sub(r"(?<!\r)\n", "\r\n", text) if "\r\n" in document.text else text
+        save_own(path, text)
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keep other toolcrib processes from editing a file."""

@@ -1,5 +1,6 @@
 """Turning a connector's references into values, at launch."""
 
+import contextlib
 import os
 import re
 from dataclasses import replace
@@ -51,6 +52,15 @@ def identity_advice(connector: ConnectorConfig, name: str) -> str:
         ways.append("run `keyring set {} {}`".format(*identity.keyring.rsplit("/", 1)))
     advice = ", or ".join(ways)
     return f"{advice[0].upper()}{advice[1:]}."
+
+
+def files_read(connector: ConnectorConfig) -> list[Path]:
+    """Its env file and its identities' files, whether they exist or not."""
+    names = [identity.file for identity in connector.identities if identity.file]
+    if connector.env_file:
+        with contextlib.suppress(InputError):
+            names.append(expand(connector.env_file, connector.directory, connector.environment))
+    return [connector.environment.locate(name, connector.directory) for name in names]
 
 
 def identity_variable(identity: IdentityConfig) -> str | None:

@@ -3,9 +3,12 @@
 The doors import these names and nothing beneath them. Start reading at `front.py`.
 """
 
+from toolcrib.gateway.activity import SEARCHED_RUNS, Activity
 from toolcrib.gateway.approvals.decisions import MAX_REASON_CHARS, Scope
+from toolcrib.gateway.approvals.questions import Question, Sequel
 from toolcrib.gateway.approvals.waiting import MAX_LISTED
 from toolcrib.gateway.callers import Caller, Capabilities, Channel, Source
+from toolcrib.gateway.calls.call import FOR_THE_MODEL
 from toolcrib.gateway.calls.dispatch import FailedResult
 from toolcrib.gateway.commands import spelled
 from toolcrib.gateway.commons import Commons, OwnProcessNeeded
@@ -18,7 +21,7 @@ from toolcrib.gateway.runs.messages import EXECUTE_SCHEMA
 from toolcrib.gateway.runs.outcome import Outcome
 from toolcrib.gateway.runs.run import Paused
 from toolcrib.gateway.runs.runner import Ending
-from toolcrib.gateway.sizes import rough_size
+from toolcrib.gateway.sizes import rough_size, was_cut
 from toolcrib.gateway.stores import Tokens, back_up, restore
 from toolcrib.gateway.upstreams.comparing import differs
 from toolcrib.gateway.upstreams.fleet import Member
@@ -36,10 +39,13 @@ from toolcrib.store.tokens import PREFIX as TOKEN_PREFIX
 __all__ = [
     "DEFAULT_PORT",
     "EXECUTE_SCHEMA",
+    "FOR_THE_MODEL",
     "MAX_LISTED",
     "MAX_REASON_CHARS",
     "PLAIN_ROLE",
+    "SEARCHED_RUNS",
     "TOKEN_PREFIX",
+    "Activity",
     "CallState",
     "Caller",
     "Capabilities",
@@ -57,10 +63,12 @@ __all__ = [
     "Outcome",
     "OwnProcessNeeded",
     "Paused",
+    "Question",
     "RunRecord",
     "RunStatus",
     "Scope",
     "Section",
+    "Sequel",
     "Source",
     "TokenRecord",
     "Tokens",
@@ -79,4 +87,5 @@ __all__ = [
     "rough_size",
     "spelled",
     "unavailable",
+    "was_cut",
 ]

@@ -43,6 +43,8 @@ class Channel:
     """The client's own keys in the `_meta` of its request."""
     warn: Callable[[str, bool], Awaitable[None]] | None = None
     """Hears a warning before a run goes on, and whether the run was a window's. If it raises, the run stays paused."""
+    in_console: bool = False
+    """A person starts the run there, so no agent will resume it."""
 
 
 NO_CHANNEL = Channel()

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import Self
 
 from toolcrib.environment import Root
-from toolcrib.gateway import consoles, finding, history, origins, undo
-from toolcrib.gateway.approvals import decisions, grants, waiting
+from toolcrib.gateway import activity, consoles, finding, history, origins, undo
+from toolcrib.gateway.approvals import decisions, grants, questions, waiting
 from toolcrib.gateway.callers import Caller, Capabilities, Source
 from toolcrib.gateway.commands import store_source
 from toolcrib.gateway.commons import Commons
@@ -15,7 +15,7 @@ from toolcrib.gateway.observing import Observer
 from toolcrib.gateway.runs import execute_tool, messages, runner, scripts, snippets
 from toolcrib.gateway.session import Session
 from toolcrib.gateway.stores import Tokens
-from toolcrib.gateway.upstreams import comparing, scanning
+from toolcrib.gateway.upstreams import checking, comparing, scanning
 from toolcrib.gateway.upstreams.fleet import Member
 from toolcrib.gateway.upstreams.links import Link
 from toolcrib.home import Home
@@ -47,6 +47,8 @@ class Front(Session):
     waiting_in = waiting.waiting_in
     plan_of = waiting.plan_of
     plans_for = waiting.plans_for
+    sequel = questions.sequel
+    questions = questions.questions
     approve = decisions.approve
     deny = decisions.deny
     withdraw = decisions.withdraw
@@ -59,6 +61,7 @@ class Front(Session):
 
     find_run = history.find
     recent_runs = history.recent
+    activity = activity.activity
     one_run = history.one_run
     one_call = history.one_call
     unknown_writes = history.unknown_writes
@@ -67,6 +70,8 @@ class Front(Session):
     prune = history.prune
 
     scan = scanning.report
+    current_view = checking.current_view
+    check = checking.check
     accept = scanning.accept
     save_catalog = comparing.save
     compare_catalog = comparing.compare
@@ -111,6 +116,14 @@ class Front(Session):
     def console_url(self) -> str | None:
         return self.hub.console_url
 
+    @property
+    def config_error(self) -> str | None:
+        """Why the last edit of the config was not taken up."""
+        return self.hub.config_error
+
+    def with_options(self, message: str) -> str:
+        return self.hub.with_options(message)
+
     def offer(self, capabilities: Capabilities) -> None:
         """Say what the client can do. Servers hear of it as they start."""
         if not self.guest:
@@ -141,8 +154,8 @@ class Front(Session):
     async def settle(self) -> None:
         await self.hub.fleet.settle()
 
-    async def freshen(self) -> None:
-        await self.hub.freshen()
+    async def freshen(self, *, now: bool = False) -> None:
+        await self.hub.freshen(now=now)
 
     async def check_store(self) -> None:
         await self.store.read(settings.revision)

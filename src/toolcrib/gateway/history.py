@@ -5,13 +5,15 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from toolcrib.display.media import without_files
 from toolcrib.errors import ConflictError, ForbiddenError, InputError, NotFoundError
 from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.masking import mask_records
 from toolcrib.gateway.payloads import ABSENT, CallPayload, RunPayload
 from toolcrib.gateway.session import Session
+from toolcrib.gateway.sizes import was_cut
 from toolcrib.listing import Json, ToolSpec
-from toolcrib.results import script_value
+from toolcrib.results import content_blocks, script_value
 from toolcrib.store import Store, chain, journal, queries
 from toolcrib.store.records import CallRecord, RunRecord
 from toolcrib.text import shorten, timestamp
@@ -109,6 +111,20 @@ def show_run(run: RunRecord) -> Json:
     return _present(shown)
 
 
+def _result(payload: CallPayload) -> Any:
+    if payload.raw is None or (payload.result is not ABSENT and not was_cut(payload.result)):
+        return payload.result
+    return _value(payload.raw)
+
+
+def _media(raw: Json) -> list[Any]:
+    """The images and files that a structured result leaves out."""
+    if (structured := raw.get("structuredContent")) is None:
+        return []
+    blocks = [block for block in content_blocks(raw) if without_files(block)[1]]
+    return [] if blocks and without_files(structured)[1] else blocks
+
+
 def _value(raw: Json) -> Any:
     """The record has no schema. With no content beside it, a structured null is the value itself."""
     return script_value(ToolSpec({}, exact_output=not raw.get("content")), raw)
@@ -139,7 +155,8 @@ def show_call(call: CallRecord, viewer: Caller) -> Json:
         "undoable": payload.undoable,
         "arguments": payload.arguments,
         "error": payload.error,
-        "result": payload.result if payload.raw is None else _value(payload.raw),
+        "result": _result(payload),
+        "media": _media(payload.raw or {}) or None,
         "changes": None if withheld else _changes(payload) or None,
     }
     return _present(shown)

@@ -5,17 +5,20 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from toolcrib.config.model import Config, ConnectorConfig, Limits
+from toolcrib.config.resolution import files_read
 from toolcrib.connectors import build_connector
 from toolcrib.connectors.base import Connector
 from toolcrib.environment import Root
 from toolcrib.errors import ConflictError, ConnectorError, StoreError, ToolcribError
 from toolcrib.gateway.callers import Caller, Capabilities, Source
+from toolcrib.gateway.commands import with_options
 from toolcrib.gateway.commons import Commons, OwnProcessNeeded
 from toolcrib.gateway.observing import Observer
 from toolcrib.gateway.runs.recorder import Recorder
@@ -165,8 +168,10 @@ class Hub:
             stamps = _stamps(self.config)
             if stamps == self._stamps:
                 return
+            edited = {path for path, stamp in stamps.items() if self._stamps.get(path, stamp) != stamp}
+            afresh = [each.name for each in self.config.connectors if edited.intersection(files_read(each))]
             try:
-                await self._configure(self.source.load(self.home))
+                await self._configure(self.source.load(self.home), afresh)
             except StoreError:
                 return
             except ToolcribError as error:
@@ -177,6 +182,14 @@ class Hub:
                 self.fleet.list_unlisted()
             self._stamps = stamps
 
+    async def renew(self, names: Collection[str]) -> None:
+        """Stop these connectors, and take them up again from the config and the store."""
+        async with self._reloading:
+            await self._configure(self.config, names)
+
+    def with_options(self, message: str) -> str:
+        return with_options(message, self.source, names_store=bool(self.config.store))
+
     async def take_roots(self, roots: tuple[Root, ...]) -> None:
         """Servers are told of them. One whose launch uses the workspace is started afresh if that has moved."""
         async with self._reloading:
@@ -186,7 +199,7 @@ class Hub:
                 await self._configure(replace(self.config, connectors=connectors, environment=source.environment))
                 self.source = source
 
-    async def _configure(self, config: Config) -> None:
+    async def _configure(self, config: Config, afresh: Collection[str] = ()) -> None:
         if self.source.catalog:
             listings = recordings(self.source.catalog, self.cache)
             members = [_recorded(name, listing, config) for name, listing in listings.items()]
@@ -202,8 +215,9 @@ class Hub:
             self.fleet.changed,
             self.commons.servers,
             lambda: self.capabilities,
+            self.with_options,
         )
-        await self.fleet.configure(config, [*members, *self.embedded], around)
+        await self.fleet.configure(config, [*members, *self.embedded], around, afresh)
         self.config = config
 
     def _build(self, config: ConnectorConfig) -> Connector:
@@ -259,13 +273,13 @@ def _recorded(name: str, listing: Deferred[Listing], config: Config) -> Member:
     return Member(ConnectorConfig(name, packs=config.packs), lambda _: RecordedConnector(listing), False, listing)
 
 
-def _stamps(config: Config) -> list[tuple[int, int] | None]:
-    stamps: list[tuple[int, int] | None] = []
-    for path in config.sources:
+def _stamps(config: Config) -> dict[Path, tuple[int, int] | None]:
+    stamps: dict[Path, tuple[int, int] | None] = {}
+    for path in (*config.sources, *(file for each in config.connectors for file in files_read(each))):
         try:
             status = os.stat(path)
-        except OSError:
-            stamps.append(None)
+        except (OSError, ValueError):
+            stamps[path] = None
         else:
-            stamps.append((status.st_mtime_ns, status.st_size))
+            stamps[path] = status.st_mtime_ns, status.st_size
     return stamps

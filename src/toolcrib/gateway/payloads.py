@@ -98,6 +98,7 @@ class RunPayload(Payload):
     """Of the request that began it, so that a call goes out the same whoever resumes it."""
     embedded: list[str] = field(default_factory=list)
     caller_profile: str | None = None
+    in_console: bool = False
     owner: str | None = None
     """The id of the hub that it last ran in, if that was a lasting one."""
     states: dict[str, str] = field(default_factory=dict)

@@ -1,11 +1,13 @@
 """Measuring JSON values, and cutting them down while they stay JSON and say what is missing."""
 
 import json
+import re
 from typing import Any
 
 _NOTICE_CHARS = 40
 _LEAST_SHARE = 200
 _DEEPEST = 40
+_NOTICE = re.compile(r'(… [0-9,]+ more (characters|items)|"…":"[0-9,]+ more keys|"…) cut"')
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -47,6 +49,11 @@ def cut(value: Any, chars: int, depth: int = 0) -> Any:
     if isinstance(value, list | tuple):
         return _cut_list(value, chars - _NOTICE_CHARS, depth)
     return _cut_object(value, chars - _NOTICE_CHARS, depth) if isinstance(value, dict) else value
+
+
+def was_cut(value: Any) -> bool:
+    """Whether it holds a notice that `cut` leaves."""
+    return _NOTICE.search(_encode(value)) is not None
 
 
 def _cut_text(text: str, chars: int) -> str:

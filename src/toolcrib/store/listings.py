@@ -30,6 +30,10 @@ def load(connection: Connection, fingerprint: str) -> SavedListing | None:
     return SavedListing(row.listed, row.listing, pins(connection, fingerprint) if row.differs else None)
 
 
+def listed_at(connection: Connection, fingerprint: str) -> float:
+    return connection.scalar(select(listings.c.listed).where(listings.c.fingerprint == fingerprint)) or 0
+
+
 def pins(connection: Connection, fingerprint: str) -> str | None:
     text: str | None = connection.scalar(select(listings.c.pins).where(listings.c.fingerprint == fingerprint))
     return text

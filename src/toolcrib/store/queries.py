@@ -55,6 +55,18 @@ def calls_of(connection: Connection, run_ids: Sequence[str], *, payload: bool = 
     return records(connection, CallRecord, query.order_by(calls.c.number))
 
 
+def calls_by_id(connection: Connection, call_ids: Sequence[str]) -> list[CallRecord]:
+    return records(connection, CallRecord, select(calls).where(calls.c.id.in_(call_ids))) if call_ids else []
+
+
+def reviewed_calls(connection: Connection, run_id: str) -> list[CallRecord]:
+    """A run's calls that a person was asked about, with the payloads of those that have not been sent."""
+    asked = select(*metadata_columns(calls)).where(calls.c.run_id == run_id, calls.c.role.is_not(None))
+    found = records(connection, CallRecord, asked.order_by(calls.c.number))
+    whole = {each.id: each for each in calls_by_id(connection, [each.id for each in found if each.started is None])}
+    return [whole.get(each.id, each) for each in found]
+
+
 def calls_in_state(connection: Connection, state: str, limit: int) -> list[tuple[RunRecord, CallRecord]]:
     """The newest, oldest first, each with its run. Runs share the limit, so that a flood in one hides no other."""
     place = func.row_number().over(partition_by=calls.c.run_id, order_by=calls.c.number).label("place")

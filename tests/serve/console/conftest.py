@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 from tests.support import program
@@ -33,13 +35,25 @@ def browser():
         yield playwright.chromium.launch(executable_path=program("chromium"), args=_QUIET.split())
 
 
-@pytest.fixture
-def page(browser):
+@contextlib.contextmanager
+def _watched_page(browser, **options):
     """Fails the test if a script throws, or if the content security policy has to step in."""
     faults = []
-    with browser.new_context() as context:
+    with browser.new_context(**options) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def page(browser):
+    with _watched_page(browser) as page:
+        yield page
+
+
+@pytest.fixture
+def phone(browser):
+    with _watched_page(browser, viewport={"width": 390, "height": 844}, has_touch=True, is_mobile=True) as page:
+        yield page

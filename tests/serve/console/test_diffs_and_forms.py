@@ -63,6 +63,19 @@ def test_a_diff_that_is_cut_says_so():
     assert compared("a" * 50_000, "b").cut
 
 
+def test_a_rewritten_file_shows_both_what_goes_and_what_comes():
+    before, after = ("\n".join(f"{word} {number}" for number in range(500)) for word in ("old", "new"))
+    diff = compared(before, after)
+    kinds = [row.kind for row in diff.fields[0].rows]
+    assert diff.cut and kinds.count("removed") == kinds.count("added") > 150
+
+
+def test_a_change_late_in_a_long_line_is_the_part_that_is_shown():
+    rows = compared("x" * 9_000 + " red " + "y" * 9_000, "x" * 9_000 + " blue " + "y" * 9_000).fields[0].rows
+    assert [[piece for piece, changed in row.parts if changed] for row in rows] == [["red"], ["blue"]]
+    assert all(len(text_of(row)) < diffs.MAX_LINE_CHARS for row in rows)
+
+
 def test_text_and_a_number_that_read_alike_are_told_apart():
     assert [text_of(row) for row in compared("1", 1).fields[0].rows] == ['"1"', "1"]
 
@@ -88,6 +101,25 @@ def test_a_schema_that_refers_to_itself_gives_a_small_outline():
     names = [f"p{number}" for number in range(150)]
     node = {"type": "object", "properties": {name: {"$ref": "#/$defs/node"} for name in names}, "required": names}
     assert len(forms.outline({**node, "$defs": {"node": node}})) < 100_000
+
+
+def test_plain_text_will_do_wherever_a_string_is_allowed():
+    text, either = {"type": "string"}, {"anyOf": [{"type": "array"}, {"type": "string"}, {"type": "null"}]}
+    properties = {
+        "one": either,
+        "many": either,
+        "id": {"type": ["string", "integer"]},
+        "anything": {},
+        "tags": {"type": "array", "items": text},
+        "owner": {"type": "object", "properties": {"name": text, "age": {"type": "integer"}}},
+        "unset": {"type": "object", "properties": {"name": text}, "required": ["name"]},
+    }
+    fields = forms.fields_of({"properties": properties})
+    typed = {"one": "a b", "many": '["a"]', "id": "007", "anything": "hi", "tags": "a\nb", "owner/age": "7"}
+    arguments = forms.arguments_from(fields, {f"arg.{key}": value for key, value in typed.items()})
+    expected = {"one": "a b", "many": ["a"], "id": "007", "anything": "hi", "tags": ["a", "b"], "owner": {"age": 7}}
+    assert arguments == expected == forms.arguments_from(fields, forms.form_from(fields, expected))
+    assert forms.form_from(fields, {"id": "7"}) is forms.form_from(fields, {"other": 1}) is None
 
 
 def test_every_argument_of_every_recorded_tool_has_a_field():

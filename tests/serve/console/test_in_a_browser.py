@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import node_file
-from tests.support.console import serving
+from tests.support.console import camera, serving
 from tests.support.desk import TEXT, takes
 from toolcrib.gateway import Front
 from toolcrib.listing import Identity
@@ -53,25 +53,13 @@ def test_from_search_to_call_to_approval_to_undo(desk, page, tmp_path):
         expect(page.locator(".diff .removed mark")).to_have_text("1")
         expect(page.locator(".diff .added mark")).to_have_text("one")
         button(page, "Approve").click()
-        expect(page.get_by_role("heading", level=1)).to_contain_text("completed")
+        expect(page.get_by_role("article")).to_contain_text("The run has completed.")
+        page.get_by_role("link", name="Open the run").click()
         assert desk.tickets[1]["title"] == "Ticket one"
 
         button(page, "Undo").click()
         expect(page.get_by_text("Undone: desk.update_ticket")).to_be_visible()
         assert desk.tickets[1]["title"] == "Ticket 1"
-
-
-def test_an_undo_that_would_overwrite_a_later_edit_is_explained_and_can_be_forced(console, desk, page):
-    done = console.invoke("desk.update_ticket", {"id": 1, "title": "Mine"})
-    desk.tickets[1]["title"] = "Theirs"
-    page.goto(console.link())
-    page.goto(f"{console.url}/runs/{done['runId']}")
-    button(page, "Undo").click()
-    expect(page.locator(".notice", has_text="was left as it is")).to_contain_text("title")
-    assert desk.tickets[1]["title"] == "Theirs"
-    button(page, "Undo anyway").click()
-    expect(page.get_by_text("Undone: desk.update_ticket")).to_be_visible()
-    assert desk.tickets[1]["title"] == "Ticket 1"
 
 
 def test_approvals_come_and_go_without_a_reload_or_the_loss_of_a_reason(console, page):
@@ -92,26 +80,68 @@ def test_approvals_come_and_go_without_a_reload_or_the_loss_of_a_reason(console,
     expect(page).to_have_title(re.compile(r"^\(2\)"))
     expect(page.get_by_role("article")).to_have_count(2)
     console.do(Front.approve, mail["runId"])
-    expect(page.get_by_role("article")).to_have_count(1)
+    expect(page.get_by_role("article").last).to_contain_text("Approved by")
     assert page.evaluate("notices") == ["desk.delete_ticket", "desk.send_email"]
 
-    page.get_by_label("Reason").press("Enter")
-    expect(page.get_by_text("Denied.")).to_be_visible()
+    page.get_by_label("Reason").first.press("Enter")
+    expect(page.get_by_role("article").first).to_contain_text("Denied by")
     assert "Not that one." in console.resume(script)["error"]["message"]
 
 
-def test_the_keyboard_alone_finds_and_calls_a_tool_and_runs_a_script(console, page):
+def tab_to(page, name, key="Tab"):
+    """Each stop on the way must be in view, uncovered and outlined."""
+    for _ in range(60):
+        page.keyboard.press(key)
+        label, seen = page.evaluate("""() => {
+            const stop = document.activeElement, box = stop.getClientRects()[0];
+            const top = document.elementFromPoint(box.x + Math.min(box.width / 2, 8), box.y + 6);
+            const seen = stop === document.body || top?.contains(stop) || stop.contains(top);
+            const label = stop.ariaLabel ?? stop.labels?.[0]?.textContent ?? stop.textContent;
+            return [label.trim(), seen && (stop === document.body || getComputedStyle(stop).outlineStyle !== "none")];
+        }""")
+        assert seen, label
+        if label.startswith(name):
+            return
+    raise AssertionError(f"Tab never reaches {name}")
+
+
+def press(page, name, key="Tab"):
+    tab_to(page, name, key)
+    page.keyboard.press("Enter")
+
+
+def test_the_keyboard_alone_finds_calls_decides_withdraws_and_undoes(console, desk, page):
     page.goto(console.link())
     page.keyboard.type("/get_ticket")
     page.wait_for_url("**?q=get_ticket")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    page.get_by_label("id", exact=True).press_sequentially("2\n")
+    page.wait_for_url("**/desk.get_ticket")
+    tab_to(page, "id")
+    page.keyboard.type("2\n")
     expect(page.locator(".timeline")).to_contain_text("Ticket 2")
-    menu(page, "Runs")
-    page.get_by_role("textbox", name="Script").fill("6 * 7")
+    press(page, "Runs")
+    page.wait_for_url("**/runs")
+    tab_to(page, "Script")
+    page.keyboard.type("6 * 7")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".flush")).to_have_text("42")
+
+    paused = console.execute(f"{SCRIPT}await desk.delete_ticket(id=1)")
+    press(page, "Approvals")
+    page.wait_for_url("**/approvals")
+    tab_to(page, "Step 2")
+    page.keyboard.press("Space")
+    press(page, "Approve 1", "Shift+Tab")
+    expect(page.locator(".status")).to_be_focused()
+    press(page, "Withdraw")
+    expect(page.locator(".status")).not_to_contain_text("approved")
+    assert console.resume(paused)["status"] == "paused"
+    press(page, "Open the run", "Shift+Tab")
+    page.wait_for_url("**/runs/*")
+    press(page, "Undo")
+    expect(page.get_by_text("Undone: desk.update_ticket")).to_be_visible()
+    assert [each["title"] for each in desk.tickets.values()] == ["Ticket 1", "Ticket 2", "Ticket 3"]
 
 
 def test_a_packages_command_can_be_copied(console, page):
@@ -123,6 +153,18 @@ def test_a_packages_command_can_be_copied(console, page):
     page.get_by_role("button", name="Copy").first.click()
     expect(page.get_by_role("button", name="Copy").first).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == "toolcrib add time"
+
+
+def test_an_image_is_shown_and_a_drawing_with_code_is_only_a_download(page):
+    with serving(camera()) as console:
+        page.goto(console.link())
+        page.goto(f"{console.url}/tools/camera.get_picture")
+        button(page, "Call").click()
+        expect(page.get_by_role("img", name="Image 1")).to_have_js_property("naturalWidth", 200)
+        assert len(page.locator("main").inner_text()) < 2_000
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download").last.click()
+        assert download.value.suggested_filename.endswith(".svg")
 
 
 def test_a_page_says_when_its_console_has_gone(desk, page):
@@ -182,6 +224,7 @@ def test_every_page_is_accessible_and_fits_its_window(team, page, width, scheme)
     page.emulate_media(color_scheme=scheme)
     run = team.execute(SCRIPT)["runId"]
     team.invoke("desk.send_email", {"to": "x" * 300})
+    team.execute("for n in (1, 2):\n    await desk.delete_ticket(id=n)")
 
     def check(path):
         page.goto(team.url + path)
@@ -195,4 +238,5 @@ def test_every_page_is_accessible_and_fits_its_window(team, page, width, scheme)
     for path in ("/approvals", "/tools", "/tools/desk.update_ticket", "/runs", f"/runs/{run}", "/connectors"):
         check(path)
     check("/index?q=git")
+    check("/index/filesystem")
     check("/no-such-page")

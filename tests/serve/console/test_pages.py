@@ -4,8 +4,8 @@ import re
 import pytest
 
 from tests.support import mock_server
-from tests.support.console import serving, text_of
-from tests.support.desk import TEXT, connector_toml, takes
+from tests.support.console import camera, noise_png, serving, text_of
+from tests.support.desk import TEXT, connector_toml, eventually, takes
 from toolcrib.errors import OutcomeUnknownError
 from toolcrib.gateway import Front
 from toolcrib.gateway.upstreams import scanning
@@ -40,6 +40,82 @@ def test_a_second_decision_is_explained_and_changes_nothing(console):
     late = decide(person, paused, "approve")
     assert late.status_code == 409 and "already denied" in late.text
     assert "Keep it." in console.resume(paused)["error"]["message"]
+
+
+def test_a_batch_of_calls_is_all_or_nothing(console):
+    paused = console.execute("import asyncio\nawait asyncio.gather(*(desk.send_email(to=each) for each in 'abcd'))")
+    console.do(Front.deny, paused["pending"][2]["id"])
+    assert decide(console.operator(), paused, "approve").status_code == 409
+    assert len(console.pending()) == 3
+
+
+def test_a_run_started_here_goes_on_after_a_restart_and_after_a_decision_made_elsewhere(desk):
+    with serving(desk) as console:
+        for ticket in "12":
+            console.operator().submit("/tools/desk.delete_ticket", **{"arg.id": ticket})
+    with serving(desk) as console:
+        person, (first, second) = console.operator(), console.pending()
+        assert "The run has completed" in text_of(decide(person, {"pending": [first]}, "approve"))
+        console.do(Front.approve, second["id"])
+        person.get("/approvals/json")
+        console.do(lambda _: eventually(lambda: list(desk.tickets) == [3]))
+
+
+def test_words_for_the_model_and_backticks_do_not_reach_the_person(console):
+    paused, person = console.invoke("desk.delete_ticket", {"id": 1}), console.operator()
+    assert "`" not in person.read("/approvals") + person.read("/tools/desk.delete_ticket").partition("declaration")[0]
+    decide(person, paused, "deny", reason="Keep it")
+    assert "another way" in console.resume(paused)["error"]["message"]
+    shown = person.read(f"/runs/{paused['runId']}")
+    assert "Keep it" in shown and "another way" not in shown
+
+
+def test_runs_are_named_and_found_by_what_they_touched(console):
+    runs = [console.invoke("desk.update_ticket", {"id": n, "status": "shut"})["runId"] for n in (1, 2)]
+    console.invoke("desk.get_ticket", {"id": 3})
+    person = console.operator()
+    assert "Update ticket Ticket 2 desk · 1 change" in person.read("/runs")
+    assert listed(person, "/runs?q=TICKET+1") == runs[:1]
+    assert listed(person, "/runs?status=changes") == listed(person, "/runs?q=desk.update") == runs[::-1]
+
+
+def test_everything_since_a_run_is_undone_only_as_it_was_previewed(console, desk):
+    def confirm(preview):
+        return person.submit(address, shown=re.search(r'name="shown" value="(\w+)"', preview.text)[1])
+
+    runs = [console.invoke("desk.update_ticket", {"id": n, "status": "shut"})["runId"] for n in (1, 2)]
+    person, address = console.operator(), f"/runs/{runs[1]}/since"
+    preview = person.submit(address)
+    assert "Undo 1 write" in text_of(preview) and "Ticket 2" in text_of(preview)
+    console.invoke("desk.update_ticket", {"id": 3, "status": "shut"})
+    anew = confirm(preview)
+    assert anew.status_code == 409 and "Undo 2 writes" in text_of(anew)
+    assert [each["status"] for each in desk.tickets.values()] == ["shut"] * 3
+    confirm(anew).raise_for_status()
+    assert [each["status"] for each in desk.tickets.values()] == ["shut", "open", "open"]
+
+
+def test_files_are_served_so_that_they_cannot_run_and_none_is_promised_that_was_not_kept():
+    with serving(camera()) as console:
+        person = console.operator()
+        links = re.findall(r'href="([^"]+)" download', person.submit("/tools/camera.get_picture").text)
+        picture, drawing = map(person.get, links)
+        assert (picture.content, picture.headers["content-type"]) == (noise_png(), "image/png")
+        assert drawing.headers["content-type"] == "application/octet-stream"
+        assert drawing.headers["content-disposition"].startswith("attachment")
+        assert all("sandbox" in each.headers["content-security-policy"] for each in (picture, drawing))
+        agents = person.read(f"/runs/{console.invoke('camera.get_picture')['runId']}")
+        assert "too large for the journal" in agents and "See all of it" not in agents and len(agents) < 2_000
+
+
+def test_switching_to_raw_json_and_back_keeps_what_was_typed(console, desk):
+    person, path = console.operator(), "/tools/desk.update_ticket"
+    assert '{"id": 1, "title": "New"}' in text_of(
+        person.submit(path, switch="1", **{"arg.id": "1", "arg.title": "New"})
+    )
+    assert 'value="Newer"' in person.submit(path, switch="1", json='{"id": 1, "title": "Newer"}').text
+    assert '{"odd": 1}' in text_of(person.submit(path, switch="1", json='{"odd": 1}'))
+    assert desk.calls == []
 
 
 def test_a_decision_cannot_name_a_whole_run(console):
@@ -127,7 +203,7 @@ def test_bad_addresses_and_forms_get_a_page_that_says_why(console):
         "/tools?q=%00%FF&offset=-1&safety=none&connector=none": 200,
         "/tools?offset=999999999": 200,
         "/runs?before=yesterday": 404,
-        "/runs?tool=%00&status=%00": 200,
+        "/runs?q=%00&status=%00": 200,
         "/runs/run_0": 404,
         "/index?q=" + "x" * 501: 400,
         "/static/..%2Fapp.py": 404,

@@ -12,7 +12,7 @@ from toolcrib.store import tokens
 def every_route(outcome):
     for pattern, pages in PAGES.items():
         record = outcome["pending"][0]["id"] if pattern.startswith("/calls") else outcome["runId"]
-        path = pattern.replace(":path", "").format(id=record, path="desk.delete_ticket", anything="no/such")
+        path = pattern.replace(":path", "").format(id=record, path="desk.delete_ticket", anything="no/such", number=1)
         for method in pages or ["GET"]:
             yield method, path
 

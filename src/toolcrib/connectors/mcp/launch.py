@@ -36,6 +36,20 @@ def prepare(config: ConnectorConfig) -> Launch:
     return Launch((program, *config.args), env, cwd)
 
 
+def missing_program(config: ConnectorConfig) -> str | None:
+    """Why a server could not start now, as far as that shows without starting it."""
+    if not config.command:
+        return None
+    try:
+        prepare(config)
+    except ConnectorError as error:
+        return error.message
+    script = next((word for word in config.args if not word.startswith("-")), "")
+    if os.path.isabs(script) and script.endswith((".py", ".js", ".mjs", ".cjs")) and not os.path.exists(script):
+        return f"{config.name} cannot start: {script} was not found. Install it again, or mend the path."
+    return None
+
+
 def _find_program(config: ConnectorConfig, cwd: str, search_path: str) -> str:
     """Looks along the child's PATH. On Windows this also turns `npx` into `npx.cmd`."""
     command = config.command or ""

@@ -12,6 +12,9 @@ from toolcrib.store import listed, plans, queries
 from toolcrib.store.records import CallRecord, PlanRecord, RunRecord
 from toolcrib.text import shorten
 
+Target = str | tuple[str, ...]
+"""An id, or the ids of several calls of one run, which are then decided all together or not at all."""
+
 
 @dataclass(frozen=True, slots=True)
 class Choice:
@@ -26,7 +29,9 @@ class Choice:
         return {number: step for number, step in self.steps.items() if not step.call_id}
 
 
-async def undecided(session: Session, record_id: str, steps: Sequence[int] | None, *, approving: bool) -> Choice:
+async def undecided(session: Session, record_id: Target, steps: Sequence[int] | None, *, approving: bool) -> Choice:
+    if isinstance(record_id, tuple):
+        return _joined([await undecided(session, each, steps, approving=approving) for each in record_id])
     choice = await _named(session, record_id, steps, approving=approving)
     run, waiting = choice.run, [call for call in choice.calls if call.state == "pending"]
     if run.error == "expired":
@@ -42,6 +47,12 @@ async def undecided(session: Session, record_id: str, steps: Sequence[int] | Non
         seen = await session.store.read(listed.to, session.caller.name)
         waiting = [call for call in waiting if call.id in seen] or waiting
     return Choice(run, waiting)
+
+
+def _joined(choices: Sequence[Choice]) -> Choice:
+    if len({choice.run.id for choice in choices}) != 1 or any(choice.plan for choice in choices):
+        raise InputError("Calls that are decided together must belong to one run.")
+    return Choice(choices[0].run, list({call.id: call for choice in choices for call in choice.calls}.values()))
 
 
 async def decided(session: Session, record_id: str, steps: Sequence[int] | None) -> Choice:

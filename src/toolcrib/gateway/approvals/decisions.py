@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from toolcrib.errors import ConfigError, ConflictError, InputError
 from toolcrib.gateway.approvals import choices
-from toolcrib.gateway.approvals.choices import Choice
+from toolcrib.gateway.approvals.choices import Choice, Target
 from toolcrib.gateway.approvals.grants import new_grant
 from toolcrib.gateway.masking import mask_text
 from toolcrib.gateway.origins import OutOfReach, origin_of, require_same_connector
@@ -28,7 +28,12 @@ MAX_REASON_CHARS = 2_000
 
 
 async def approve(
-    session: Session, record_id: str, *, scope: Scope = "once", force: bool = False, steps: Sequence[int] | None = None
+    session: Session,
+    record_id: Target,
+    *,
+    scope: Scope = "once",
+    force: bool = False,
+    steps: Sequence[int] | None = None,
 ) -> list[Json]:
     """Approve a call, a run's pending calls, or a plan. A wider `scope` also allows the pending calls' tools."""
     if scope not in ("once", "run", "always"):
@@ -46,7 +51,9 @@ async def approve(
     return _report(session, choice, "approved")
 
 
-async def deny(session: Session, record_id: str, *, reason: str = "", steps: Sequence[int] | None = None) -> list[Json]:
+async def deny(
+    session: Session, record_id: Target, *, reason: str = "", steps: Sequence[int] | None = None
+) -> list[Json]:
     if len(reason) > MAX_REASON_CHARS:
         raise InputError(f"The reason is longer than the limit of {MAX_REASON_CHARS:,} characters. Shorten it.")
     choice = await choices.undecided(session, record_id, steps, approving=False)

@@ -16,6 +16,7 @@ from toolcrib.gateway.calls.requests import CallRequest, find_entry, invocation
 from toolcrib.gateway.calls.snapshots import StateReader
 from toolcrib.gateway.payloads import CallPayload
 from toolcrib.gateway.plans.approved import Match
+from toolcrib.gateway.runs.outcome import MAX_MEDIA_CHARS
 from toolcrib.gateway.runs.run import Paused, Run, canonical, diverged
 from toolcrib.gateway.sizes import cut, rough_size
 from toolcrib.gateway.upstreams.fingerprints import require_same
@@ -31,6 +32,7 @@ from toolcrib.undo import Saved, Snapshot
 
 MAX_NESTING = 8
 KEPT_READ_CHARS = 32_000
+FOR_THE_MODEL = " Do not try it another way."
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,9 @@ class _Call:
             answer = await self._send(is_read=True)
             size, payload.given_whole = rough_size(answer.value), request.raw
             payload.result = answer.value if size <= KEPT_READ_CHARS else cut(answer.value, KEPT_READ_CHARS)
+            # The console shows a person their own call from the journal.
+            if run.payload.in_console and run.record.kind == "call":
+                payload.raw = answer.result if rough_size(answer.result) <= MAX_MEDIA_CHARS else None
         run.values[request.key] = whole_reply(answer.result) if request.raw else answer.value
         run.count_held(rough_size(answer.result) if request.raw else size)
         return answer
@@ -122,9 +127,10 @@ class _Call:
             if decision.action == "run":
                 return await self._commit_and_send(waiting, match, decision, snapshot, reader)
         if decision.action == "refuse":
+            allow = entry.link.with_options(f"`toolcrib allow {entry.tool.path}`")
             raise ConflictError(
                 f"{entry.tool.path} needs approval, but the tool that calls it is a write, which cannot be run again "
-                f"after a pause. A person can run `toolcrib allow {entry.tool.path}`, or declare that tool a read if "
+                f"after a pause. A person can run {allow}, or declare that tool a read if "
                 "it writes only through others.",
                 code="cannot_pause",
             )
@@ -249,7 +255,7 @@ def _undo_state(saved: Saved | None) -> UndoState | None:
 def _recorded_error(call: CallRecord, payload: CallPayload) -> ToolcribError:
     if call.state == "denied":
         why = f": {call.reason.rstrip('. ')}." if call.reason else "."
-        return DeniedError(f"A person denied the call of {call.path}{why} Do not try it another way.")
+        return DeniedError(f"A person denied the call of {call.path}{why}{FOR_THE_MODEL}")
     if call.state == "unknown":
         return OutcomeUnknownError(
             f"{call.path} was sent, and its reply was lost. Check whether it took effect before calling it again."

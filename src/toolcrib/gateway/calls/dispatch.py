@@ -66,7 +66,7 @@ async def connected(link: Link, limits: Limits) -> Connector:
     except TimeoutError:
         raise ConnectorError(
             f"{link.name} has not started after {seconds:g} s, so nothing was sent. "
-            "Try again shortly; `toolcrib doctor` shows what it printed."
+            f"Try again shortly; {link.with_options('`toolcrib doctor`')} shows what it printed."
         ) from None
 
 

@@ -131,6 +131,7 @@ class Run:
         payload.roots = None if source.roots is None else [(root.uri, root.name) for root in source.roots]
         payload.workspace, payload.meta = source.environment.variables.get(WORKSPACE_VARIABLE), channel.meta
         payload.owner = hub.id if hub.lasting else None
+        payload.in_console = channel.in_console
         payload.embedded = [member.config.name for member in hub.embedded]
         return cls(session, channel, record, payload)
 

@@ -58,7 +58,7 @@ async def reach(run: Run, write: Write, *, force: bool, by_agent: bool) -> Async
         changed := sorted(name for name in saved.recipe.tools if name in ruled and ruled[name][1].changed)
     ):
         raise ConflictError(
-            f"The definition of {', '.join(changed)} changed. See it with `toolcrib accept {entry.link.name}`.",
+            f"The definition of {', '.join(changed)} changed. {entry.link.change_notice}",
             code="connector_changed",
         )
     is_guessed = not saved.recipe.needs_disk and (saved.recipe.inferred or entry.tool.verdict.pack is not None)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from toolcrib.catalog.model import Snippet
@@ -50,8 +50,10 @@ class Fleet:
         self._patience_ends = 0.0
         self._retiring = Tasks()
 
-    async def configure(self, config: Config, members: Sequence[Member], around: Surroundings) -> None:
-        """Connectors whose config is as it was keep their process."""
+    async def configure(
+        self, config: Config, members: Sequence[Member], around: Surroundings, afresh: Collection[str] = ()
+    ) -> None:
+        """Connectors whose config is as it was keep their process, unless they are to start `afresh`."""
         profile = _profile(config, self._profile)
         links = {}
         for member in members:
@@ -60,7 +62,7 @@ class Fleet:
                 raise ConfigError(f"Two connectors are named {name!r}. Rename one.")
             if member.config.enabled and _admits(profile, name):
                 kept = self.links.get(name)
-                same = kept is not None and kept.follow(member.config)
+                same = kept is not None and name not in afresh and kept.follow(member.config)
                 links[name] = kept if kept and same else Link(member.config, member.factory, around, saved=member.saved)
         recordings = {member.config.name: member.recording for member in members}
         fresh = [link for name, link in links.items() if link is not self.links.get(name)]

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import shlex
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -52,6 +53,7 @@ class Surroundings:
     servers: Servers | None
     """In the daemon, the processes that windows share."""
     capabilities: Callable[[], object]
+    with_options: Callable[[str], str]
 
 
 class Link:
@@ -60,6 +62,7 @@ class Link:
         self.name = config.name
         self.declared = self.config = config
         self.saved = saved
+        self.with_options = around.with_options
         self.fingerprint = ""
         self.rootless_fingerprint = ""
         """What its listing and pins are kept under, so that a change of project does not start them afresh."""
@@ -112,9 +115,9 @@ class Link:
 
     @property
     def change_notice(self) -> str:
-        config = f" --config {self._around.config_file}" if self._around.config_file else ""
+        command = self.with_options(f"`toolcrib accept {shlex.quote(self.name)}`")
         where = f", run in {self.inherited_directory}" if self.inherited_directory else ""
-        return f"{self.name} changed its definitions. Review them with `toolcrib accept {self.name}{config}`{where}."
+        return f"{self.name} changed its definitions. Review them with {command}{where}."
 
     @property
     def shelf(self) -> Shelf:
@@ -338,7 +341,7 @@ class Link:
                 self._retry_at = 0
 
     def _fail(self, error: ToolcribError) -> None:
-        cause = self._around.vault.scrub(error.message)
+        cause = self.with_options(self._around.vault.scrub(error.message))
         message = cause if self.name in cause else f"{self.name} is unavailable: {cause}"
         if self.error is None or self.error.message != message:
             log.warning("%s", message)

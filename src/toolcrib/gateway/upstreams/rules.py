@@ -1,5 +1,6 @@
 """From inferred classes to the ones in force: the operator's rules, held back where definitions have changed."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -106,7 +107,7 @@ def _rule_on(tool: Tool, rule: Rule, inventory: Inventory) -> tuple[Tool, Policy
 
 
 def _held_back(verdict: Verdict, floors: Sequence[Safety], connector: str) -> Verdict:
-    notice = f"Its definition changed; review it with `toolcrib accept {connector}`."
+    notice = f"Its definition changed; review it with `toolcrib accept {shlex.quote(connector)}`."
     if all(_RISK[floor] <= _RISK[verdict.safety] for floor in floors):
         held = verdict.gated(verdict.note) if verdict.cases or verdict.sql else verdict
         return replace(held, note=f"{verdict.note} {notice}")

@@ -103,6 +103,10 @@ class Section:
     def ruled(self) -> dict[str, tuple[Tool, Policy]]:
         """Every tool that is switched on, hidden ones too, by original name."""
         ruled = apply_rules(self.inventory or Inventory(self.link.config), self.namespace, self.rules, self.distrusted)
+        for name, (tool, policy) in ruled.items():
+            if policy.changed:  # Its note names the command that accepts it.
+                verdict = replace(tool.verdict, note=self.link.with_options(tool.verdict.note))
+                ruled[name] = replace(tool, verdict=verdict), policy
         if self.link.config.identities:
             for name, (tool, policy) in ruled.items():
                 ruled[name] = replace(tool, spec=self._with_identities(tool.spec)), policy

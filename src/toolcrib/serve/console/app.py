@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 
 from toolcrib.errors import ForbiddenError, NotFoundError, ToolcribError
 from toolcrib.gateway import Front
-from toolcrib.serve.console.pages import approvals, connectors, login, packages, runs, tools
+from toolcrib.serve.console.pages import approvals, connectors, files, login, packages, runs, tools, undo
 from toolcrib.serve.console.rendering import ASSET_TYPES, asset, html
 from toolcrib.serve.console.visits import Console, Visit, read_form
 from toolcrib.serve.http.auth import Authenticator
@@ -29,15 +29,22 @@ PAGES: dict[str, dict[str, Page]] = {
     "/": {"GET": approvals.front},
     "/approvals": {"GET": approvals.show, "POST": approvals.decide},
     "/approvals/json": {"GET": approvals.summary},
+    "/approvals/{id}": {"GET": approvals.show_one},
+    "/approvals/{id}/json": {"GET": approvals.whole_plan},
     "/calls/{id}": {"GET": approvals.whole_call},
+    "/calls/{id}/files/{number}": {"GET": files.of_call},
     "/tools": {"GET": tools.browse},
     "/tools/{path}": {"GET": tools.show, "POST": tools.call},
+    "/tools/{path}/rule": {"POST": tools.change_rule},
     "/runs": {"GET": runs.recent, "POST": runs.try_script},
     "/runs/{id}": {"GET": runs.show, "POST": runs.act},
     "/runs/{id}/status": {"GET": runs.status},
     "/runs/{id}/json": {"GET": runs.whole_run},
+    "/runs/{id}/files/{number}": {"GET": files.of_run},
+    "/runs/{id}/since": {"POST": undo.since},
     "/connectors": {"GET": connectors.show, "POST": connectors.act},
     "/index": {"GET": packages.browse},
+    "/index/{id}": {"GET": packages.show, "POST": packages.install},
     "/logout": {"POST": login.log_out},
     "/{anything:path}": {},
 }
@@ -103,6 +110,7 @@ def _behind_login(pages: dict[str, Page]) -> Handler:
             raise ForbiddenError("That form is not from this login. Go back, reload the page, and send it again.")
         if (page := pages.get("GET" if request.method == "HEAD" else request.method)) is None:
             raise NotFoundError("There is no such page. Pick one from the menu.")
+        await console.front.freshen()
         if not posted:
             return await page(visit)
         console.quotas.count_request(session.caller.name, limits.requests_per_minute)
@@ -117,7 +125,7 @@ async def _error_page(error: Exception, visit: Visit | None) -> Response:
         log.error("A console page failed", exc_info=error)
         status, message = 500, "The console failed unexpectedly. Its log has more."
     else:
-        status, message = status_of(error), error.message
+        status, message = status_of(error), visit.with_options(error.message) if visit else error.message
         if visit is None and status >= 500:  # The database's own words are not for strangers.
             message = "Logins cannot be checked just now. Try again in a moment."
     heading = HTTPStatus(status).phrase.capitalize()

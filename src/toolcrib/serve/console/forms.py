@@ -1,8 +1,9 @@
 """A form for a tool's arguments, made from its schema. The gateway checks them; this only gives them their types."""
 
+import contextlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import quote
@@ -15,56 +16,106 @@ from toolcrib.text import shorten
 MAX_FIELDS = 200
 MAX_CHOICES = 500
 _MOST_HOPS = 4
+_DEEPEST_GROUP = 3
 _OUTLINE_VALUES = 100
 _LONG_TEXT = re.compile(r"body|code|comment|content|description|markdown|message|prompt|script|sql|text", re.IGNORECASE)
 _BLANKS: dict[str, Any] = {"string": "", "integer": 0, "number": 0, "boolean": False}
 
-Control = Literal["line", "text", "number", "choice", "json"]
+_KINDS = {bool: "boolean", int: "integer", float: "number", list: "array", dict: "object", str: "string"}
+_ANY_KIND = frozenset(_KINDS.values())
+
+Control = Literal["line", "text", "list", "number", "choice", "json", "group"]
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
     name: str
+    key: str
+    """In plain ASCII, since browsers alter line breaks and nulls in a field's name."""
     control: Control
-    kind: str
-    """Its JSON type, as shown beside the name."""
+    kinds: frozenset[str]
+    """The JSON types that it may have, null aside."""
     required: bool
     description: str
     placeholder: str
     choices: Sequence[tuple[str, str]] = ()
     """Each as JSON, and as it is shown."""
+    members: Sequence["Field"] = ()
+    """A group's own fields, or for JSON those of the objects that it holds."""
 
     @property
-    def key(self) -> str:
-        """In plain ASCII, since browsers alter line breaks and nulls in a field's name."""
-        return "arg." + quote(self.name, safe="", errors="replace")
+    def kind(self) -> str:
+        """As shown beside the name."""
+        if self.control == "list":
+            return "strings, one on each line"
+        return "any value" if self.kinds == _ANY_KIND else " or ".join(sorted(self.kinds, reverse=True)) or "JSON"
 
 
 def fields_of(schema: Json) -> list[Field] | None:
     """Required ones first. None where a form could not say all that the schema allows."""
     top = _resolved(schema, schema)
-    properties, required = top.get("properties"), top.get("required")
+    properties = top.get("properties")
     if not isinstance(properties, dict) or not properties:
         is_open = top.get("additionalProperties") or top.keys() & {"anyOf", "oneOf", "allOf", "patternProperties"}
-        return None if is_open or required else []
-    if len(properties) > MAX_FIELDS:
-        return None
-    needed = required if isinstance(required, list) else []
-    fields = [_field(name, _resolved(each, schema), name in needed, schema) for name, each in properties.items()]
-    return sorted(fields, key=lambda field: not field.required)
+        return None if is_open or top.get("required") else []
+    return None if len(properties) > MAX_FIELDS else _Builder(schema).members(top, "arg.", 0)
 
 
-def arguments_from(fields: Sequence[Field], form: Mapping[str, str]) -> Json:
-    """A field left empty is left out."""
-    arguments = {}
+def arguments_from(fields: Sequence[Field], form: Mapping[str, str], *, lenient: bool = False) -> Json:
+    """A field left empty is left out. `lenient` keeps as text what is not a valid value."""
+    arguments: Json = {}
     for field in fields:
         text = form.get(field.key, "")
-        if field.control in ("line", "text"):
-            if text:
+        if field.control == "group":
+            if _is_filled(field, form) or field.required:
+                arguments[field.name] = arguments_from(field.members, form, lenient=lenient)
+        elif text if field.control in ("line", "text") else text.strip():
+            try:
+                arguments[field.name] = _value(field, text)
+            except InvalidArgumentsError:
+                if not lenient:
+                    raise
                 arguments[field.name] = text
-        elif text.strip():
-            arguments[field.name] = parse_json(text, field.name, field.kind if field.control == "number" else "JSON")
     return arguments
+
+
+def _is_filled(field: Field, form: Mapping[str, str]) -> bool:
+    if field.control == "group":
+        return any(_is_filled(member, form) for member in field.members)
+    return bool(form.get(field.key))
+
+
+def _value(field: Field, text: str) -> Any:
+    """Where a string will do, text is one unless it spells a value of another type that the field takes."""
+    if field.control not in ("line", "text", "list"):
+        return parse_json(text, field.name, field.kind if field.control == "number" else "JSON")
+    with contextlib.suppress(InvalidArgumentsError):
+        kind = _KINDS.get(type(value := parse_json(text, field.name)))
+        if kind != "string" and (kind in field.kinds or (kind == "integer" and "number" in field.kinds)):
+            return value
+    return [line for line in text.split("\n") if line.strip()] if field.control == "list" else text
+
+
+def form_from(fields: Sequence[Field], arguments: Any) -> dict[str, str] | None:
+    """What to put in the fields, or None if they cannot say these arguments."""
+    form = dict(_filled(fields, arguments))
+    said = arguments_from(fields, form, lenient=True)
+    return form if json.dumps(said, sort_keys=True) == json.dumps(arguments, sort_keys=True) else None
+
+
+def _filled(fields: Sequence[Field], arguments: Any) -> Iterator[tuple[str, str]]:
+    for field in fields:
+        if not isinstance(arguments, dict) or field.name not in arguments:
+            continue
+        value = arguments[field.name]
+        if field.control == "group":
+            yield from _filled(field.members, value)
+        elif field.control == "choice":
+            yield from ((field.key, choice) for choice, _ in field.choices if choice == json.dumps(value))
+        elif not (isinstance(value, str) and field.control in ("line", "text")):
+            yield field.key, json.dumps(value, ensure_ascii=False)
+        elif "\r" not in value and (field.control == "text" or "\n" not in value):
+            yield field.key, value
 
 
 def parse_json(text: str, name: str, wanted: str = "JSON") -> Any:
@@ -82,24 +133,63 @@ def outline(schema: Json) -> str:
     return json.dumps(_blank(schema, schema) or {}, ensure_ascii=False, indent=2)
 
 
-def _field(name: str, schema: Json, required: bool, root: Json) -> Field:
-    kind = _kind(schema)
-    values = [True, False] if kind == "boolean" else schema.get("enum")
-    choices: list[tuple[str, str]] = []
-    control: Control = "json"
-    if isinstance(values, list) and 0 < len(values) <= MAX_CHOICES:
-        control, choices = "choice", [(json.dumps(value), _label(value)) for value in values]
-    elif kind == "string":
-        control = "text" if _LONG_TEXT.search(name) else "line"
-    elif kind in ("integer", "number"):
-        control = "number"
-    if schema.get("default") is not None:
-        placeholder = f"Default: {_label(schema['default'])}"
-    else:
-        placeholder = json.dumps(_blank(schema, root), ensure_ascii=False) if kind in ("array", "object") else ""
-    description = schema.get("description")
-    about = description if isinstance(description, str) else ""
-    return Field(name, control, kind or "JSON", required, about, shorten(placeholder, 200), choices)
+class _Builder:
+    """Nested objects share what is left of `MAX_FIELDS`, so that a schema that refers to itself ends soon."""
+
+    def __init__(self, root: Json) -> None:
+        self._root, self._room = root, MAX_FIELDS
+
+    def members(self, schema: Json, prefix: str, depth: int) -> list[Field]:
+        properties, required = schema.get("properties"), schema.get("required")
+        if not isinstance(properties, dict) or len(properties) > self._room or depth > _DEEPEST_GROUP:
+            return []
+        self._room -= len(properties)
+        needed = required if isinstance(required, list) else []
+        fields = [
+            self._field(name, prefix + quote(name, safe="", errors="replace"), each, name in needed, depth)
+            for name, each in properties.items()
+        ]
+        return sorted(fields, key=lambda field: not field.required)
+
+    def _field(self, name: str, key: str, given: Any, required: bool, depth: int) -> Field:
+        schema = _resolved(given, self._root)
+        kinds, items = self._kinds(schema), _resolved(schema.get("items"), self._root)
+        values = [True, False] if kinds == {"boolean"} else schema.get("enum")
+        choices: list[tuple[str, str]] = []
+        members: list[Field] = []
+        control: Control = "json"
+        if isinstance(values, list) and 0 < len(values) <= MAX_CHOICES:
+            control, choices = "choice", [(json.dumps(value), _label(value)) for value in values]
+        elif "string" in kinds:
+            control = "text" if _LONG_TEXT.search(name) or kinds & {"array", "object"} else "line"
+        elif kinds and kinds <= {"integer", "number"}:
+            control = "number"
+        elif kinds == {"array"} and _kind(items) == "string":
+            control = "list"
+        else:
+            members = self.members(items if kinds == {"array"} else schema, f"{key}/", depth + 1)
+            control = "group" if members and kinds == {"object"} else "json"
+        if schema.get("default") is not None:
+            placeholder = f"Default: {_label(schema['default'])}"
+        else:
+            blank = _blank(schema, self._root) if control == "json" else None
+            placeholder = "" if blank is None else json.dumps(blank, ensure_ascii=False)
+        description = schema.get("description")
+        about = description if isinstance(description, str) else ""
+        return Field(name, key, control, kinds, required, about, shorten(placeholder, 200), choices, members)
+
+    def _kinds(self, schema: Json, hops: int = 2) -> frozenset[str]:
+        if declared := schema.get("type"):
+            named = declared if isinstance(declared, list) else [declared]
+            return frozenset(each for each in _ANY_KIND if each in named)
+        if isinstance(union := schema.get("anyOf") or schema.get("oneOf"), list):
+            members = (_resolved(each, self._root) for each in union[: MAX_FIELDS if hops else 0])
+            return frozenset(kind for member in members for kind in self._kinds(member, hops - 1))
+        if isinstance(values := [schema["const"]] if "const" in schema else schema.get("enum"), list):
+            return frozenset(_KINDS[type(each)] for each in values if each is not None)
+        if implied := {kind for key, kind in (("properties", "object"), ("items", "array")) if key in schema}:
+            return frozenset(implied)
+        return _ANY_KIND
 
 
 def _label(value: Any) -> str:

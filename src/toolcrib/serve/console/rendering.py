@@ -14,14 +14,17 @@ import jinja2
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
+from toolcrib.display.media import without_files
+from toolcrib.gateway import FOR_THE_MODEL, was_cut
 from toolcrib.serve.console import diffs
 from toolcrib.serve.console.layout import json_text
-from toolcrib.text import counted, printable
+from toolcrib.text import counted, printable, shorten, timestamp
 
 ASSET_TYPES = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
 SHOWN_CHARS = 20_000
 """Of one value on a page. A longer one is cut there, with a link to all of it."""
 _NOT_ASCII = re.compile(r"[^\x00-\x7e]")
+_QUOTED = re.compile(r"`([^`\n]+)`")
 
 
 async def html(template: str, status: int, **values: Any) -> Response:
@@ -59,6 +62,16 @@ def _visible(value: Any) -> Any:
     return value if isinstance(value, Markup) else printable(str(value), keep="\n\t")
 
 
+def _message(text: str) -> Markup:
+    """One of toolcrib's own, which are written for a terminal and a model as well."""
+    pieces = _QUOTED.split(printable(str(text).replace(FOR_THE_MODEL, ""), keep="\n\t"))
+    return Markup().join(Markup("<code>{}</code>").format(each) if n % 2 else each for n, each in enumerate(pieces))
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} kB" if count >= 1e3 else f"{count} bytes"
+
+
 def _duration(milliseconds: float) -> str:
     return f"{milliseconds / 1000:,.1f} s" if milliseconds >= 1000 else f"{max(milliseconds, 1):.0f} ms"
 
@@ -74,13 +87,23 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(
-        asset_url=_asset_url, compare=diffs.compare, signed_rows=diffs.signed_rows, SHOWN_CHARS=SHOWN_CHARS
+        asset_url=_asset_url,
+        compare=diffs.compare,
+        signed_rows=diffs.signed_rows,
+        was_cut=was_cut,
+        without_files=without_files,
+        SHOWN_CHARS=SHOWN_CHARS,
     )
     environment.filters.update(
         counted=counted,
         duration=_duration,
         json=json_text,
         line=printable,
+        message=_message,
+        for_a_person=lambda text: text.replace(FOR_THE_MODEL, ""),
+        gist=lambda value: shorten(" ".join(json_text(value, 200).split()), 200),
+        size=_size,
+        stamp=timestamp,
         number="{:,}".format,
         segment=lambda text: quote(text, safe="", errors="replace"),
         # What a person typed goes back into its field as it was, since they will send it again.

@@ -1,5 +1,6 @@
 """Logging in. A session is kept in the store, so that it holds on every replica and across restarts."""
 
+import secrets
 import time
 from dataclasses import dataclass
 
@@ -23,6 +24,21 @@ class Session:
     id: str
     caller: Caller
     csrf: str
+
+
+@dataclass(frozen=True, slots=True)
+class Cookie:
+    secret: str
+    browser: str
+    """Outlasts a login. CSRF tokens come from it, so that the forms in open tabs work after the next one."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Cookie":
+        secret, _, browser = text.partition(".")
+        return cls(secret, browser if browser.isascii() and browser.isalnum() else "")
+
+    def holding(self, secret: str) -> str:
+        return f"{secret}.{self.browser or secrets.token_hex(16)}"
 
 
 async def login_link(front: Front, base_url: str) -> str:
@@ -58,12 +74,12 @@ async def from_token(front: Front, authenticator: Authenticator, bearer: str) ->
     return secret
 
 
-async def find(front: Front, secret: str | None) -> Session | None:
-    record = await front.tokens.find(secret) if secret else None
+async def find(front: Front, cookie: Cookie) -> Session | None:
+    record = await front.tokens.find(cookie.secret) if cookie.secret else None
     if record is None or record.kind != "session":
         return None
     caller = Caller(record.name, record.roles, record.profile, operator=record.name.startswith(_OPERATOR_PREFIX))
-    return Session(record.id, caller, front.keyed_hash(f"csrf {secret}"))
+    return Session(record.id, caller, front.keyed_hash(f"csrf {cookie.browser or cookie.secret} {record.name}"))
 
 
 async def end(front: Front, session: Session) -> None:

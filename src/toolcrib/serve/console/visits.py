@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -11,11 +10,12 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from toolcrib.errors import InputError, LimitError, ToolcribError
-from toolcrib.gateway import Caller, Front
+from toolcrib.errors import ForbiddenError, InputError, LimitError, ToolcribError
+from toolcrib.gateway import Caller, Front, View, spelled
 from toolcrib.serve.console import sessions
 from toolcrib.serve.console.rendering import html
-from toolcrib.serve.console.sessions import Session
+from toolcrib.serve.console.resuming import Resumer
+from toolcrib.serve.console.sessions import Cookie, Session
 from toolcrib.serve.http.auth import Authenticator
 from toolcrib.serve.http.quotas import Quotas
 from toolcrib.serve.http.replies import status_of
@@ -31,16 +31,18 @@ class Console:
     local: bool
     authenticator: Authenticator
     quotas: Quotas = field(default_factory=Quotas)
-    started: deque[str] = field(default_factory=lambda: deque(maxlen=1_000))
-    """The latest runs that paused here. No agent waits to resume them, so a decision does."""
+    resumer: Resumer = field(default_factory=Resumer)
 
     @property
     def cookie(self) -> str:
         """Its name. Browsers share cookies between ports, where the consoles of other stores may be."""
         return f"toolcrib-{self.front.store_mark()}"
 
+    def cookie_of(self, request: Request) -> Cookie:
+        return Cookie.parse(request.cookies.get(self.cookie, ""))
+
     async def session_of(self, request: Request) -> Session | None:
-        return await sessions.find(self.front, request.cookies.get(self.cookie))
+        return await sessions.find(self.front, self.cookie_of(request))
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,31 @@ class Visit:
 
     def sent(self, name: str) -> str:
         return self.form.get(name, "")
+
+    def is_alone_on(self, front: Front) -> bool:
+        """Whether no agent uses those connections."""
+        return self.console.local and not front.guest
+
+    async def current_view(self) -> View:
+        return await self.front.current_view(restart=self.is_alone_on(self.front))
+
+    def require_operator(self, to: str) -> None:
+        if not self.caller.operator:
+            raise ForbiddenError(f"Only the operator can {to}.")
+
+    def command(self, *words: str) -> str:
+        """A command line on this console's connectors. Where its files are is the operator's to know."""
+        return spelled(self.front.source, *words) if self.caller.operator else " ".join(["toolcrib", *words])
+
+    def with_options(self, message: str) -> str:
+        return self.front.with_options(message) if self.caller.operator else message
+
+    @property
+    def config_trouble(self) -> str:
+        if not (error := self.front.config_error):
+            return ""
+        cause = error if self.caller.operator else "The operator can see why."
+        return f"The config no longer loads, so the last good one stays in use. {cause}"
 
     async def page(self, template: str, *, problem: ToolcribError | None = None, **values: Any) -> Response:
         """`problem` is why the form that leads back to this page was refused."""

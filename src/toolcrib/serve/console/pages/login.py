@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 from starlette.responses import Response
 
+from toolcrib.gateway import spelled
 from toolcrib.serve.console import sessions
 from toolcrib.serve.console.rendering import html
 from toolcrib.serve.console.sessions import LoginError
@@ -31,11 +32,16 @@ async def log_in(console: Console, request: Request) -> Response:
         if request.method == "GET" and await console.session_of(request):
             return redirect("/")
         return await ask(console, wanted, error.message)
-    response = redirect(wanted)
+    if earlier := await console.session_of(request):  # Or logging out would leave it alive.
+        await sessions.end(console.front, earlier)
+    return _with_cookie(redirect(wanted), console, request, secret)
+
+
+def _with_cookie(response: Response, console: Console, request: Request, secret: str) -> Response:
     # Lax, not Strict: the link to an approval is followed from a chat on another site.
     response.set_cookie(
         console.cookie,
-        secret,
+        console.cookie_of(request).holding(secret),
         max_age=sessions.OPERATOR_SECONDS,
         httponly=True,
         samesite="lax",
@@ -51,11 +57,11 @@ def _is_secure(console: Console, request: Request) -> bool:
 
 
 async def ask(console: Console, wanted: str = "/", refusal: str | None = None) -> Response:
-    return await html("login.html", 401, local=console.local, next=wanted, refusal=refusal)
+    """Only a console on loopback names its config to someone who has not logged in."""
+    link = spelled(console.front.store_source(), "console", "--link") if console.local else "toolcrib console --link"
+    return await html("login.html", 401, local=console.local, next=wanted, refusal=refusal, link_command=link)
 
 
 async def log_out(visit: Visit) -> Response:
     await sessions.end(visit.front, visit.session)
-    response = redirect("/")
-    response.delete_cookie(visit.console.cookie)
-    return response
+    return _with_cookie(redirect("/"), visit.console, visit.request, "")

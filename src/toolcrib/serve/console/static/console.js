@@ -14,18 +14,24 @@ async function get(url, signal) {
   return response;
 }
 
-async function getPage(url, signal) {
-  const page = new DOMParser().parseFromString(await (await get(url, signal)).text(), "text/html");
+async function pageOf(response) {
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
   showTimes(page);
   return page;
 }
 
-function showTrouble(error) {
-  const text = !error ? ""
-    : error.status === 401 ? "Your login has ended. Reload the page to log in again."
-    : error.status ? `The console answered with error ${error.status}, so this page may be out of date.`
-    : "The console cannot be reached, so this page may be out of date. Check that it is running.";
+const getPage = async (url, signal) => pageOf(await get(url, signal));
+
+function showTrouble(text) {
   if ($("#trouble").textContent !== text) $("#trouble").textContent = text;
+}
+
+function showError(error) {
+  showTrouble(
+    error.status === 401 ? "Your login has ended. Reload the page to log in again."
+    : error.status ? `The console answered with error ${error.status}, so this page may be out of date.`
+    : "The console cannot be reached, so this page may be out of date. Check that it is running.",
+  );
 }
 
 // Times
@@ -58,7 +64,7 @@ async function loadResults(url) {
     history.replaceState(null, "", url);
     return fresh.dataset.said;
   } catch (error) {
-    if (error.name !== "AbortError") showTrouble(error);
+    if (error.name !== "AbortError") showError(error);
   }
 }
 
@@ -79,14 +85,99 @@ function searchAsTyped(form) {
 
 // Approvals
 
-// New requests go to the end, and one that was decided elsewhere is only dimmed while the pointer is near.
-// Otherwise another call's button could slide under a click.
-async function refreshQueue(queue) {
-  const page = await getPage("/approvals");
-  const fresh = new Map($$("#queue > section", page).map((section) => [section.dataset.key, section]));
-  for (const section of queue.children) section.inert = !fresh.delete(section.dataset.key);
-  queue.append(...fresh.values());
-  $("#unseen").replaceWith($("#unseen", page));
+// No button may come to mean something else under a pointer. So a card is never moved, resized or taken away while its
+// page is in view, and new ones go to the end. What a card's buttons stand for grows only by the person's own hand.
+
+const ticks = (card) => $$(".tick input", card);
+const buttonOf = (card, decision) => $(`button[value="${decision}"]`, card);
+let decisionsSent = 0;
+
+function labelButtons(card) {
+  const all = ticks(card).length;
+  const ticked = ticks(card).filter((tick) => tick.checked && !tick.disabled).length;
+  for (const button of $$("button[name=decision]:not([value=withdraw])", card)) {
+    button.disabled = !ticked || (button.value !== "deny" && "refused" in card.dataset);
+    $$("span", button).forEach((which) => (which.textContent = all < 2 || !ticked ? "" : ticked === all ? ` all ${all}` : ` ${ticked}`));
+  }
+}
+
+function update(card, fresh, { own = false } = {}) {
+  const focused = card.contains(document.activeElement) && document.activeElement;
+  const parts = new Map($$("[data-part]", fresh).map((part) => [part.dataset.part, part]));
+  for (const part of $$("[data-part]", card)) {
+    const now = parts.get(part.dataset.part) ?? parts.get("other");
+    if (part.dataset.part !== "problem") {
+      part.className = now.className;
+      part.replaceChildren(...now.cloneNode(true).childNodes);
+    } else if (own && now.firstElementChild) {
+      part.replaceWith(now);
+    } else if (own) {
+      part.classList.add("invisible");
+    }
+  }
+  const freshTicks = ticks(fresh);
+  ticks(card).forEach((tick, index) => {
+    const now = freshTicks[index] ?? { disabled: true, checked: tick.checked };
+    if (now.disabled) tick.checked = now.checked;
+    else if (tick.disabled) tick.checked = own || freshTicks.length === 1;
+    tick.disabled = now.disabled;
+  });
+  for (const name of ["version", "refused", "waits"]) {
+    if (name in fresh.dataset) card.dataset[name] = fresh.dataset[name];
+    else delete card.dataset[name];
+  }
+  $$("[value=withdraw]", card).forEach((button) => (button.disabled = buttonOf(fresh, "withdraw")?.disabled ?? true));
+  labelButtons(card);
+  if (focused?.disabled) $(".status", card).focus({ preventScroll: true });
+}
+
+async function decide(card, form, submitter) {
+  const body = new URLSearchParams(new FormData(form, submitter));
+  decisionsSent += 1;
+  try {
+    const page = await pageOf(await fetch(form.action, { method: "POST", body }));
+    const fresh = $(`.request[data-key="${card.dataset.key}"]`, page);
+    if (fresh) {
+      update(card, fresh, { own: true });
+      announce($(".status", card).textContent);
+    } else {
+      const notice = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert" });
+      notice.textContent = $("[role=alert]", page)?.textContent ?? "Nothing was decided, as your login has ended. Log in again.";
+      Object.assign($(".problem", card), { className: "problem" }).replaceChildren(notice);
+    }
+  } catch (error) {
+    showError(error);
+  } finally {
+    decisionsSent += 1;
+    form.ariaBusy = null;
+    pollNow();
+  }
+}
+
+async function followQueue(queue, listed) {
+  const fetchCard = async (key) => $(".request", await getPage(`/approvals/${key}`));
+  const live = new Map(listed.map((each) => [each.key, each]));
+  for (const card of [...queue.children]) {
+    const { key, version } = card.dataset;
+    if (version !== "over" && version !== live.get(key)?.version && !$("[aria-busy]", card)) {
+      const sent = decisionsSent;
+      const fresh = await fetchCard(key);
+      if (sent === decisionsSent) update(card, fresh);
+    }
+    live.delete(key);
+    if (document.hidden && card.dataset.version === "over") card.remove();
+  }
+  const { run } = queue.dataset;
+  for (const { key, onPage } of live.values()) {
+    if (run ? !key.startsWith(run) : !onPage) continue;
+    const card = await fetchCard(key);
+    card.classList.add("arrived");
+    queue.append(card);
+  }
+  for (const row of $$("[data-decided]")) row.classList.toggle("invisible", live.get(row.dataset.decided)?.version !== row.dataset.version);
+  if (run) return;
+  $("#unseen").hidden = ![...live.values()].some((each) => each.waits && !each.onPage);
+  $("#tidy").classList.toggle("invisible", !$(".request:not([data-waits])"));
 }
 
 function notify(call) {
@@ -102,16 +193,16 @@ function notify(call) {
 let known;
 
 async function followApprovals() {
-  const { waiting } = await (await get("/approvals/json")).json();
+  const { waiting, cards, trouble } = await (await get("/approvals/json")).json();
   const ids = waiting.map((call) => call.id);
   Object.assign($("#waiting-count"), { textContent: ids.length, hidden: !ids.length });
   document.title = ids.length ? `(${ids.length}) ${TITLE}` : TITLE;
   const arrived = known && waiting.find((call) => !known.includes(call.id));
-  const queue = $("#queue");
-  if (queue && ids.join(" ") !== (known?.join(" ") ?? queue.dataset.calls)) await refreshQueue(queue);
-  if (queue && !queue.matches(":hover")) $$(":scope > [inert]", queue).forEach((section) => section.remove());
+  if ($("#queue")) await followQueue($("#queue"), cards);
   known = ids;
   if (arrived) notify(arrived);
+  $("#config-trouble")?.classList.toggle("invisible", !trouble);
+  showTrouble($("#config-trouble") ? "" : trouble.replaceAll("`", ""));
 }
 
 function offerNotifications(button) {
@@ -122,19 +213,23 @@ function offerNotifications(button) {
 // Runs
 
 async function followRuns() {
-  if (document.hidden || $("form[aria-busy], form[data-live]:focus-within, #results:is(:hover, :focus-within)")) return;
-  if ($("[data-follow]")) await loadResults(location.href);
+  if (document.hidden || $("form[aria-busy]")) return;
+  if ($("[data-follow]") && !$("form[data-live]:focus-within, #results:is(:hover, :focus-within)")) await loadResults(location.href);
   const watched = $("[data-watch]")?.dataset.watch;
-  if (watched && watched !== (await (await get(`${location.pathname}/status`)).json()).status) location.reload();
+  if (!watched || watched === (await (await get(`${location.pathname}/status`)).json()).version) return;
+  const page = await getPage(location.href);
+  for (const part of $$("[data-follows]")) part.replaceWith($(`[data-follows="${part.dataset.follows}"]`, page));
 }
+
+let pollNow = () => {};
 
 async function poll() {
   for (;;) {
     const began = performance.now();
-    await followApprovals().then(followRuns).then(() => showTrouble(), showTrouble);
+    await followApprovals().then(followRuns).catch(showError);
     showTimes(document);
     const pause = Math.min(Math.max(POLL_MILLISECONDS, 4 * (performance.now() - began)), 10 * POLL_MILLISECONDS);
-    await new Promise((resolve) => setTimeout(resolve, pause));
+    await new Promise((resolve) => setTimeout((pollNow = resolve), pause));
   }
 }
 
@@ -172,14 +267,19 @@ document.addEventListener("click", async ({ target }) => {
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post") return;
-  if (form.ariaBusy) event.preventDefault();
+  const card = form.closest(".request");
+  if (form.ariaBusy || card) event.preventDefault();
+  if (form.ariaBusy) return;
   form.ariaBusy = "true";
+  if (card) decide(card, form, event.submitter);
 });
+document.addEventListener("change", ({ target }) => target.matches(".tick input") && labelButtons(target.closest(".request")));
+document.addEventListener("visibilitychange", () => pollNow());
 addEventListener("pageshow", () => $$("form").forEach((form) => (form.ariaBusy = null)));
 
 // A reload must neither send a form again nor repeat its notice.
 if ($("main").dataset.method === "POST" || new URLSearchParams(location.search).has("did")) {
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", $("[data-address]")?.dataset.address ?? location.pathname);
 }
 $$("form[data-live]").forEach(searchAsTyped);
 $$("#notify").forEach(offerNotifications);
