@@ -72,6 +72,7 @@ async def round_trip(gateway, service, case):
         tool.verdict.demoted and "--trust" in tool.verdict.note for tool in gateway.catalog.tools if tool.path == path
     ):
         await asyncio.to_thread(_trust, path)
+        await gateway.describe(path)  # Discovery takes up what other processes have changed.
     detail = " | ".join([note, *(each["reason"] for each in left), *differences(before, after)][:5])
     in_part = any(each["code"] == "undo_partial" for each in left)
     return Trip(case.tool, case.kind, asked, promised, not left, after == before, in_part, detail)

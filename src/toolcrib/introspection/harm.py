@@ -54,14 +54,16 @@ _WHOLE_FIELDS = {
     "groups": _ACCESS,
 }
 _SHOWN_LINKS = vocabulary("avatar icon logo image photo picture thumbnail cover website homepage home blog profile")
-_PROSE = vocabulary("body content text description note comment title name summary message link source reference bio")
+_PROSE = vocabulary(
+    "body content text description note comment title name summary message link source reference bio assignee"
+)
 _NOTES: Mapping[str, re.Pattern[str]] = {
     _CREDENTIALS: re.compile(r"\b(password|secret|api key|access token|credentials?)\b"),
     _ACCESS: re.compile(r"\bwho (can|may)\b|\b(grants?|have|has|given) access\b|\bpublicly\b|\bpermissions?\b"),
     _DATA: re.compile(r"\b(are|is|be|gets?) (sent|posted|delivered|forwarded|pushed)\b|\b(webhook|callback)s?\b"),
     _CODE: re.compile(r"\b(script|shell|command line)\b|\b(is|are|be) (run|executed|evaluated)\b|\bto (run|execute)\b"),
 }
-_ADDRESS = re.compile(r"\s*[a-z][a-z0-9+.-]{1,15}://\S+\s*", re.I)
+_ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]{1,15}://\S+|[^\s@]{1,64}@[\w-]{1,63}(\.[\w-]{1,63})+)\s*", re.I)
 _OPENING = vocabulary("public published everyone anyone sent paid refunded live")
 _MOST_FIELDS = 10_000
 

@@ -99,7 +99,7 @@ class Pairing:
         again = recreate_recipe(spec, sure[0], self._near)
         if again and not why_final(self._near.specs[str(again.inverse)], self._effects[str(again.inverse)]):
             return again
-        return Look(tool=spec.name, reader=sure[0].name, read=read, entity=tuple(entity_keys(spec)))
+        return Look(tool=spec.name, reader=sure[0].name, read=read, entity=entity_keys(spec))
 
     def _restoring(self, spec: ToolSpec, effect: Effect) -> Verdict:
         candidates = self._candidates(spec)

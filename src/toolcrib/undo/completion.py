@@ -25,7 +25,7 @@ def complete(spec: ToolSpec, rule: Json, siblings: Mapping[str, ToolSpec]) -> Re
     """The recipe for a rule that is known to be sound."""
     inverse = siblings[rule["inverse"]] if rule.get("inverse", spec.name) != spec.name else spec
     kind = kind_of(rule, spec, inverse)
-    given: Json = {"tool": spec.name, "entity": tuple(entity_keys(spec))}
+    given: Json = {"tool": spec.name, "entity": entity_keys(spec)}
     given |= {key: tuple(value) if isinstance(value, list) else value for key, value in rule.items()}
     if "reader" in rule and "read" not in rule:
         given["read"] = read_arguments(spec, siblings[rule["reader"]], guess=True, created=kind == "inverse")

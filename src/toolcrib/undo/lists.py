@@ -48,7 +48,7 @@ class Lister:
     async def items(self, call: Call, pages: int = MAX_PAGES, **sources: Any) -> Listed:
         answer = parsed(await ask(call, self.tool, self.read, **sources))
         items = self._items_in(answer)
-        more = _says_more(answer, len(items))
+        more = says_more(answer, len(items))
         if more is False or not items:
             return Listed(items, whole=not more)
         if not (pager := self.page or self.offset):
@@ -99,7 +99,7 @@ async def contents(listers: Sequence[Lister], call: Call, **sources: Any) -> dic
     return found
 
 
-def _says_more(answer: Any, count: int) -> bool | None:
+def says_more(answer: Any, count: int) -> bool | None:
     """None where the answer does not say."""
     if not isinstance(answer, dict) or id_of(answer) is not None:
         return None

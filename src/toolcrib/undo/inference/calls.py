@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 
 from toolcrib.introspection.fields import is_option
 from toolcrib.introspection.harm import field_at_stake
@@ -31,10 +32,15 @@ _LIMITS = vocabulary("limit perpage pagesize maxresults max top cursor pagetoken
 _MENTION = re.compile(rf"\b({'|'.join((*IDS, *NAMES, *NUMBERS))})s?\b")
 
 
-def entity_keys(spec: ToolSpec) -> list[str]:
+def entity_keys(spec: ToolSpec) -> tuple[str, ...]:
     """The keys under which a reader may wrap the entity."""
-    nouns = [singular(word) for word in name_of(spec).nouns[:8]]
-    return sorted({*nouns, *("".join(nouns[start:]) for start in range(len(nouns)))})
+    return _entity_keys(name_of(spec).nouns[:8])
+
+
+@lru_cache(maxsize=256)
+def _entity_keys(words: tuple[str, ...]) -> tuple[str, ...]:
+    nouns = [singular(word) for word in words]
+    return tuple(sorted({*nouns, *("".join(nouns[start:]) for start in range(len(nouns)))}))
 
 
 def read_arguments(spec: ToolSpec, reader: ToolSpec, *, guess: bool = False, created: bool = False) -> Json:
@@ -64,6 +70,8 @@ def read_arguments(spec: ToolSpec, reader: ToolSpec, *, guess: bool = False, cre
 
 def _shared_variables(spec: ToolSpec, other: ToolSpec) -> dict[str, str]:
     """`id` means one thing after `/issues/` and another after `/comments/`, so they match by what precedes them."""
+    if not spec.http_path:
+        return {}
     own = dict(zip(_leads(spec), variables_of(spec), strict=False))
     return {name: own[lead] for lead, name in zip(_leads(other), variables_of(other), strict=False) if lead in own}
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from toolcrib.introspection import lexicon
 from toolcrib.introspection.names import Name, name_of
@@ -21,7 +21,12 @@ _LISTS = lexicon.GETS | {"list"}
 
 
 def route_of(spec: ToolSpec) -> Route:
-    return tuple(re.sub(r"\{[^}]*\}", ANY, part) for part in (spec.http_path or "").split("/") if part)
+    return _route(spec.http_path) if spec.http_path else ()
+
+
+@lru_cache(maxsize=1024)
+def _route(path: str) -> Route:
+    return tuple(re.sub(r"\{[^}]*\}", ANY, part) for part in path.split("/") if part)
 
 
 def variables_of(spec: ToolSpec) -> list[str]:

@@ -43,6 +43,8 @@ _NAMING = vocabulary("name username login user slug email value")
 
 def members_recipe(spec: ToolSpec, near: Neighbours) -> Members | None:
     removes = spec.http_method == "DELETE" or near.name(spec).verb in _REMOVES
+    if not (removes or spec.http_method or near.name(spec).verb in _ADDS):
+        return None
     for adder, remover in _pairs(spec, near, removes):
         if not _LASTING.isdisjoint(near.name(spec).words) or not (members := _members(spec, near)):
             return None
@@ -232,7 +234,7 @@ def toggle_recipe(spec: ToolSpec, near: Neighbours) -> Toggle | None:
                 inferred=True,
                 read=read,
                 arguments=arguments,
-                entity=tuple(entity_keys(reader)),
+                entity=entity_keys(reader),
                 presence=reader is own,
                 extras=extras,
                 unshown=unshown,

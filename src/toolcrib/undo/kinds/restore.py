@@ -7,7 +7,7 @@ from typing import Any
 
 from toolcrib.introspection.fields import is_counter, is_moment, is_sensitive, is_stamp, is_version, is_volatile
 from toolcrib.introspection.harm import change_at_stake, tag_left_behind
-from toolcrib.introspection.words import quoted
+from toolcrib.introspection.words import quoted, singular, vocabulary
 from toolcrib.listing import Json
 from toolcrib.undo.answers import (
     Unreadable,
@@ -31,6 +31,7 @@ from toolcrib.undo.entities import (
     essence,
     id_of,
     is_empty,
+    is_scalar,
     kind_of,
     looks_like_id,
     loose,
@@ -39,10 +40,11 @@ from toolcrib.undo.entities import (
 )
 from toolcrib.undo.kinds.fields import as_written, entity_in, first_of, key_that_holds, raw_fields, resent, written
 from toolcrib.undo.kinds.renames import new_keys, renamed_by
-from toolcrib.undo.lists import Lister
+from toolcrib.undo.lists import Lister, says_more
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
 from toolcrib.undo.templates import MISSING, at, constant, fill, merged, nested, put
 
+_REFERENCES = vocabulary("assignee user author parent category project milestone folder team label customer")
 _BLANKS = {"array": [], "string": "", "number": 0}
 
 
@@ -121,7 +123,9 @@ class Restore(Recipe[Values]):
             if fault := loss_in(value, verbatim=self.verbatim) or self._misfit(name, value, given.get(name, MISSING)):
                 raise NotUndoable(f"`{name}` as {self.reader} returned it {fault}")
         lengths = [len(value) for value in state.before.values() if isinstance(value, list)]
-        if self.pages and lengths and len(await self.pages.whole(call)) > max(lengths):
+        if lengths and (
+            says_more(parsed(answer), max(lengths)) or (self.pages and len(await self.pages.whole(call)) > max(lengths))
+        ):
             raise NotUndoable(f"{self.reader} shows only one page of the list")
         call.require_valid(self._step(call.arguments, state, state.before, list(state.before)))
         await self._require_free_name(call, state)
@@ -383,7 +387,9 @@ class Restore(Recipe[Values]):
             return f"is {shown(value)}, which {self.inverse} does not take"
         if not (isinstance(value, list) and isinstance(given, list)):
             return None
-        if strangers := {id_of(item) for item in given} - {id_of(item) for item in value} - {None}:
+        # A write of nothing but a list may be a bulk update, whose items have names for ids.
+        key = _name_of if len(self.takes) == 1 else id_of
+        if strangers := {*map(key, given)} - {*map(key, value)} - {None}:
             return f"lacks the item {shown(min(strangers, key=str))}, which the call sets"
         return None
 
@@ -415,11 +421,20 @@ class Restore(Recipe[Values]):
             elif isinstance(thing, dict) and not isinstance(first_of(value), dict):
                 if not first_of(given) and not takes.refers_by and len(reference_keys(thing, takes)) > 1:
                     yield f"It is unclear how {self.inverse} names what `{name}` holds, so an undo may fail."
-            elif "id" in takes.refers_by and looks_like_id(first_of(given)) and _is_a_name(thing) and self.inferred:
+            elif _refers(name, takes) and looks_like_id(first_of(given)) and _is_a_name(thing) and self.inferred:
                 yield f"`{name}` takes an id, and {self.reader} shows {shown(thing)}, so an undo may fail."
 
     def _takes_null(self, name: str) -> bool:
         return "null" in (self.takes.get(name, ANYTHING).types or ("null",))
+
+
+def _name_of(item: Any) -> Any:
+    names = (item.get(key) for key in ("key", "slug", "sku", "code", "name")) if isinstance(item, dict) else ()
+    return id_of(item) or next(filter(is_scalar, names), None)
+
+
+def _refers(name: str, takes: Takes) -> bool:
+    return "id" in takes.refers_by or singular(name) in _REFERENCES
 
 
 def _is_a_name(value: Any) -> bool:
