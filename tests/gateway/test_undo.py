@@ -7,6 +7,7 @@ import pytest
 import toolcrib
 from tests.support import cli, cli_json, reference_server
 from tests.support.desk import connector_toml
+from toolcrib.display.values import before_and_after
 
 pytestmark = pytest.mark.anyio
 
@@ -250,3 +251,10 @@ def test_an_overwritten_env_file_comes_back_from_a_new_process_and_its_secret_is
     cli("undo", "--last")
     assert env.read_text() == f"API_KEY={secret}\n"
     assert not any(secret.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+def test_a_conflict_deep_in_a_long_text_is_shown_as_the_lines_that_differ():
+    lines = [f"line {number}" for number in range(1, 20_001)]
+    theirs = [*lines[:9_000], "theirs", *lines[9_000:]]
+    shown = before_and_after("\n".join(lines), "\n".join(theirs))
+    assert shown == ["@@ -8999,4 +8999,5 @@", " line 8999", " line 9000", "+theirs", " line 9001", " line 9002"]

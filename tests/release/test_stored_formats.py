@@ -9,21 +9,23 @@ import pytest
 import toolcrib
 from tests.support import cli_json
 from tests.support.desk import Desk
+from tests.support.tracker import Tracker
 from toolcrib.config import load_config
 from toolcrib.home import Home
 
-V1 = Path(__file__).parent / "fixtures" / "v1"
+FIXTURES = Path(__file__).parent / "fixtures"
+V1 = FIXTURES / "v1"
 
 
 def restore(home, dump):
     home.mkdir()
     with contextlib.closing(sqlite3.connect(home / "toolcrib.db")) as database:
-        database.executescript((V1 / dump).read_text(encoding="utf-8"))
+        database.executescript((FIXTURES / dump).read_text(encoding="utf-8"))
 
 
 @pytest.fixture
 def store(home):
-    restore(home, "store.sql")
+    restore(home, "v1/store.sql")
 
 
 def test_the_first_config_format(home):
@@ -65,7 +67,7 @@ async def test_the_first_store_format(store):
 @pytest.mark.anyio
 async def test_runs_paused_on_the_first_python_engine(home):
     """They use tasks, timeouts, snippets, the clock, random numbers, UUIDs and the order of sets."""
-    restore(home, "paused_on_monty.sql")
+    restore(home, "v1/paused_on_monty.sql")
     desk = Desk()
     async with toolcrib.open(connectors=[desk]) as gateway:
         waiting = await gateway.approvals()
@@ -73,3 +75,17 @@ async def test_runs_paused_on_the_first_python_engine(home):
             await gateway.approve(call["id"])
             assert (await gateway.resume(call["runId"])).result == call["arguments"]["to"]
     assert len(waiting) == len(desk.called("send_email")) == 6
+
+
+@pytest.mark.anyio
+async def test_the_second_store_format(home):
+    restore(home, "v2/store.sql")
+    tracker, untouched = Tracker(), Tracker()
+    tracker.update_task(1, assignee="1202", labels=["new", "old"], pinned=True)
+    tracker.create_task("Two")
+    tracker.update_page("Home", "Start", "Short")
+    untouched.pages["Home"] = "Hello\n" * 5000
+    async with toolcrib.open(connectors=[tracker]) as gateway:
+        reports = [await gateway.undo_last() for _ in range(5)]
+    assert ([len(report["undone"]) for report in reports], tracker.view()) == ([1] * 5, untouched.view())
+    assert cli_json("log", "--verify")["ok"]

@@ -1,94 +1,17 @@
-"""Each kind of inferred undo, through a gateway, on a small service with the habits of real ones."""
+"""Each kind of inferred undo, through a gateway."""
 
-import copy
-import itertools
 import subprocess
 import sys
 
 import pytest
+import tomlkit
 
 import toolcrib
 from tests.support import ROOT, reference_server
-from tests.support.desk import NUMBER, TEXT, connector_toml, takes
-from toolcrib.testing import FakeConnector
+from tests.support.desk import NUMBER, connector_toml, takes
+from tests.support.tracker import Tracker, write
 
 pytestmark = pytest.mark.anyio
-
-PEOPLE = {"1201": "Robin", "1202": "Kim"}
-TEXTS = {"type": "array", "items": TEXT}
-
-
-class Tracker(FakeConnector):
-    def __init__(self):
-        super().__init__("t")
-        task = {"id": 90, "number": 1, "title": "One", "assignee": "1201", "labels": ["old"], "pinned": False}
-        self.tasks, self.pages, self._numbers = {1: task}, {"Home": "Hello", "Other": "Theirs"}, itertools.count(2)
-        fields = {"title": TEXT, "assignee": TEXT, "callback": TEXT}
-        for handler, schema in {
-            self.get_task: takes(number=NUMBER),
-            self.update_task: takes(fields, number=NUMBER, **fields),
-            self.create_task: takes(title=TEXT),
-            self.delete_task: takes(number=NUMBER),
-            self.add_task_labels: takes(number=NUMBER, labels=TEXTS),
-            self.remove_task_label: takes(number=NUMBER, name=TEXT),
-            self.pin_task: takes(number=NUMBER),
-            self.unpin_task: takes(number=NUMBER),
-            self.get_page: takes(name=TEXT),
-            self.update_page: takes(("title", "body"), name=TEXT, title=TEXT, body=TEXT),
-            self.create_page: takes(name=TEXT, body=TEXT),
-            self.delete_page: takes(name=TEXT),
-        }.items():
-            self.add(handler.__name__, lambda given, handler=handler: handler(**given) or {}, input_schema=schema)
-
-    def view(self):
-        return copy.deepcopy((self.tasks, self.pages))
-
-    def get_task(self, number):
-        if number not in self.tasks:
-            raise LookupError("not found")
-        task = copy.deepcopy(self.tasks[number])
-        return {"callback": "", **task, "assignee": {"name": PEOPLE[task["assignee"]], "gid": task["assignee"]}}
-
-    def update_task(self, number, **fields):
-        self.tasks[number] |= fields
-
-    def create_task(self, title):
-        """It gives back a task of the same title, and each id is another task's number."""
-        number = next((key for key, task in self.tasks.items() if task["title"] == title), None) or next(self._numbers)
-        new = {"id": number - 1, "number": number, "title": title, "assignee": "1201", "labels": [], "pinned": False}
-        self.tasks.setdefault(number, new)
-        return self.get_task(number)
-
-    def delete_task(self, number):
-        del self.tasks[number]
-
-    def add_task_labels(self, number, labels):
-        self.tasks[number]["labels"] = sorted({*self.tasks[number]["labels"], *labels})
-
-    def remove_task_label(self, number, name):
-        self.tasks[number]["labels"].remove(name)
-
-    def pin_task(self, number):
-        self.tasks[number]["pinned"] = True
-
-    def unpin_task(self, number):
-        self.tasks[number]["pinned"] = False
-
-    def get_page(self, name):
-        if name not in self.pages:
-            raise LookupError("not found")
-        return {"name": name, "title": name, "body": self.pages[name]}
-
-    def update_page(self, name, title=None, body=""):
-        del self.pages[name]
-        self.pages[title or name] = body
-        return self.get_page(title or name)
-
-    def create_page(self, name, body):
-        self.pages[name] = body
-
-    def delete_page(self, name):
-        del self.pages[name]
 
 
 @pytest.fixture
@@ -100,18 +23,6 @@ def tracker():
 async def gateway(tracker):
     async with toolcrib.open(connectors=[tracker]) as opened:
         yield opened
-
-
-async def write(gateway, path, **arguments):
-    """Gives the question that it raised, if any."""
-    try:
-        await gateway.invoke_tool(path, arguments)
-    except toolcrib.ApprovalRequired as waiting:
-        [question] = await gateway.approvals()
-        await gateway.approve(waiting.run_id)
-        assert (await gateway.resume(waiting.run_id)).status == "completed"
-        return question
-    return None
 
 
 @pytest.mark.parametrize(
@@ -205,3 +116,19 @@ async def test_the_memory_servers_deletes_come_back_with_their_relations(tmp_pat
 def test_round_trips_on_gitea_keep_every_promise():
     done = subprocess.run([sys.executable, "-m", "benchmarks.undo", "gitea"], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.slow
+async def test_the_rules_that_are_suggested_for_gitea_load_and_one_undoes_a_create(gitea, tmp_path):
+    (config := tmp_path / "toolcrib.toml").write_text(gitea.connector_toml())
+    async with toolcrib.open(config) as gateway:
+        rules = {tool.path: rule for tool in gateway.catalog.tools for rule in tool.verdict.suggestions}
+    config.write_text(
+        gitea.connector_toml() + tomlkit.dumps({"tools": {path: {"undo": rule} for path, rule in rules.items()}})
+    )
+    repo = gitea.new_repo()
+    async with toolcrib.open(config) as gateway:
+        assert {tool.safety for tool in gateway.catalog.tools if tool.path in rules} == {"undoable"}
+        await gateway.invoke_tool("gitea.issueCreateIssue", repo | {"body": {"title": "New"}})
+        assert (await gateway.undo_last())["notUndone"] == []
+    assert gitea.api("GET", "/repos/{owner}/{repo}/issues".format(**repo)) == []

@@ -3,11 +3,14 @@
 import difflib
 import json
 import re
+from itertools import takewhile
 from typing import Any
 
 _NOT_ASCII = re.compile(r"[^\n\x20-\x7e]")
 # Python calls these printable, but they show as nothing: fillers and variation selectors.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+_HUNK_START = re.compile(r"(?<=[-+])\d+")
+_CONTEXT = 2
 _MOST_LINES_COMPARED = 5_000
 
 
@@ -21,6 +24,19 @@ def exact(value: Any, *, indent: int | None = None) -> str:
 
 
 def before_and_after(before: Any, after: Any) -> list[str]:
-    if isinstance(before, str) and isinstance(after, str) and 0 < (before + after).count("\n") <= _MOST_LINES_COMPARED:
-        return list(difflib.unified_diff(before.split("\n"), after.split("\n"), n=2, lineterm=""))[2:]
+    if isinstance(before, str) and isinstance(after, str) and "\n" in before + after:
+        old, new = before.split("\n"), after.split("\n")
+        # Only the lines between the first and the last difference count against the limit.
+        start = max(_shared(old, new) - _CONTEXT, 0)
+        end = max(_shared(old[start:][::-1], new[start:][::-1]) - 2 * _CONTEXT, 0)
+        old, new = old[start : len(old) - end], new[start : len(new) - end]
+        if len(old) + len(new) <= _MOST_LINES_COMPARED:
+            lines = list(difflib.unified_diff(old, new, n=_CONTEXT, lineterm=""))[2:]
+            return [
+                _HUNK_START.sub(lambda at: str(int(at[0]) + start), each) if each[0] == "@" else each for each in lines
+            ]
     return [f"{sign} {exact(value)}" for sign, value in (("-", before), ("+", after)) if value is not None]
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))

@@ -69,7 +69,8 @@ def restore_recipe(spec: ToolSpec, reader: ToolSpec, inverse: ToolSpec, rule: Js
     used = [path for _, path in references(rule["read"])]
     identity = [path for path in used if "." not in path or path in own]
     ignore = tuple(rule.get("ignore", options_of(inverse)))
-    kept = [name for name in (*identity, *(name for name in ignore if name in schema.required)) if name in own]
+    masks = [name for name in schema.properties if folded(name) in ("updatemask", "fieldmask")]
+    kept = [name for name in (*identity, *masks, *(name for name in ignore if name in schema.required)) if name in own]
     arguments = {name: f"$arguments.{name}" for name in kept if name in schema.properties} | rule.get("arguments", {})
     others = [name for name in schema.properties if name not in arguments and name not in ignore]
     within = rule.get("within", "" if rule.get("fields", {}).keys() & set(others) else holder_of(inverse, others))

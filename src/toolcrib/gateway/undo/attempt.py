@@ -117,7 +117,7 @@ class Attempt:
             if (error.details.get("causedBy") or {}).get("id") in going:
                 return own
             raise
-        return reversal.changes or (own if going else ())
+        return own if going and len(own) > len(reversal.changes) else reversal.changes
 
     async def _reversal(self, write: Write, reached: Reach) -> Reversal:
         """Raises unless the undo may go ahead."""

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 from toolcrib.introspection.fields import is_counter, is_moment, is_sensitive, is_stamp, is_version, is_volatile
 from toolcrib.introspection.harm import change_at_stake, tag_left_behind
-from toolcrib.introspection.words import quoted, singular, vocabulary
+from toolcrib.introspection.words import quoted
 from toolcrib.listing import Json
 from toolcrib.undo.answers import (
     Unreadable,
@@ -29,23 +28,16 @@ from toolcrib.undo.entities import (
     Takes,
     canonical,
     essence,
-    id_of,
     is_empty,
-    is_scalar,
-    kind_of,
-    looks_like_id,
     loose,
-    reference_keys,
     scalars,
 )
-from toolcrib.undo.kinds.fields import as_written, entity_in, first_of, key_that_holds, raw_fields, resent, written
+from toolcrib.undo.kinds.fields import as_written, entity_in, key_that_holds, raw_fields, resent, written
 from toolcrib.undo.kinds.renames import new_keys, renamed_by
+from toolcrib.undo.kinds.restorable import emptied, guesses, misfit, takes_null
 from toolcrib.undo.lists import Lister, says_more
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
 from toolcrib.undo.templates import MISSING, at, constant, fill, merged, nested, put
-
-_REFERENCES = vocabulary("assignee user author parent category project milestone folder team label customer")
-_BLANKS = {"array": [], "string": "", "number": 0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +112,7 @@ class Restore(Recipe[Values]):
         if not self.verbatim and (flag := next(filter(None, map(loss_flag, layers(answer, self.entity))), None)):
             raise NotUndoable(f"{self.reader} marked its answer `{flag}`")
         for name, value in state.before.items():
-            if fault := loss_in(value, verbatim=self.verbatim) or self._misfit(name, value, given.get(name, MISSING)):
+            if fault := loss_in(value, verbatim=self.verbatim) or misfit(self, name, value, given.get(name, MISSING)):
                 raise NotUndoable(f"`{name}` as {self.reader} returned it {fault}")
         lengths = [len(value) for value in state.before.values() if isinstance(value, list)]
         if lengths and (
@@ -129,7 +121,7 @@ class Restore(Recipe[Values]):
             raise NotUndoable(f"{self.reader} shows only one page of the list")
         call.require_valid(self._step(call.arguments, state, state.before, list(state.before)))
         await self._require_free_name(call, state)
-        unsure = next(self._guesses(call.arguments, answer, state), None)
+        unsure = next(guesses(self, call.arguments, answer, state.before), None)
         changed = {name: value for name, value in given.items() if not same(value, state.before[name])}
         state = replace(state, shortfall=tag_left_behind(self.takes, state.before, changed))
         is_record = not self.whole and not self.fields and isinstance(parsed(answer), dict | list)
@@ -172,7 +164,7 @@ class Restore(Recipe[Values]):
             name: value
             for name, value in old.items()
             if name in state.before
-            or not (is_stamp(name) or same(value, new.get(name)) or self._misfit(name, value, MISSING))
+            or not (is_stamp(name) or same(value, new.get(name)) or misfit(self, name, value, MISSING))
         }
         was, now = (essence(entity_in(self, arguments, each)) for each in (state.answer, answer))
         besides = {
@@ -210,10 +202,10 @@ class Restore(Recipe[Values]):
             name: value + 1 if _counts_up(name, state.before.get(name), given.get(name)) else value
             for name, value in present.items()
             if name not in names
-            and (self._takes_null(name) if value is None else self.takes.get(name, ANYTHING).fits(value))
+            and (takes_null(self, name) if value is None else self.takes.get(name, ANYTHING).fits(value))
         }
         for name in (name for name in names if name in state.before):
-            values |= self._emptied(name, given.get(name)) if state.before[name] is None else {name: state.before[name]}
+            values |= emptied(self, name, given.get(name)) if state.before[name] is None else {name: state.before[name]}
         identity = fill(self.arguments, {"arguments": arguments})
         again = None
         if self.inverse != self.tool:
@@ -369,76 +361,6 @@ class Restore(Recipe[Values]):
         known = {self.within.partition(".")[0], *self.arguments, *self.ignore}
         if others := [name for name, value in arguments.items() if name not in known and value is not None]:
             raise NotUndoable(f"{self.reader} does not show what {quoted(others)} changes")
-
-    def _misfit(self, name: str, value: Any, given: Any) -> str | None:
-        """Why the write could not be given this earlier value."""
-        takes, sample = self.takes.get(name, ANYTHING), first_of(given)
-        if same(value, given):
-            return None
-        if value is not None and not fnmatchcase(str(value), self.restorable.get(name, "*")):
-            return f"is {shown(value)}, which {self.inverse} would store differently"
-        if value is None:
-            can_empty = given is MISSING or self.replace or self._emptied(name, given)
-            return None if can_empty else f"is empty, and {self.inverse} cannot empty it again"
-        if not (takes.types or given is MISSING or given is None):
-            takes = replace(takes, types=(kind_of(given),))
-        is_expanded = isinstance(first_of(value), dict) and kind_of(sample) in ("string", "number")
-        if is_expanded or not takes.fits(value):
-            return f"is {shown(value)}, which {self.inverse} does not take"
-        if not (isinstance(value, list) and isinstance(given, list)):
-            return None
-        # A write of nothing but a list may be a bulk update, whose items have names for ids.
-        key = _name_of if len(self.takes) == 1 else id_of
-        if strangers := {*map(key, given)} - {*map(key, value)} - {None}:
-            return f"lacks the item {shown(min(strangers, key=str))}, which the call sets"
-        return None
-
-    def _emptied(self, name: str, given: Any) -> Json:
-        """The fields to send so that one is empty again. The last resort is a guess: `[]`, `""` or 0."""
-        takes = self.takes.get(name, ANYTHING)
-        if name in self.empty:
-            return {name: self.empty[name]}
-        if takes.unset:
-            return {takes.unset: True}
-        if self._takes_null(name):
-            return {name: None}
-        blanks = [blank for kind, blank in _BLANKS.items() if kind in takes.types and takes.fits(blank)]
-        return {name: blanks[0]} if blanks and not (self.replace or takes.formatted) else {}
-
-    def _guesses(self, arguments: Json, answer: Any, state: Values) -> Iterator[str]:
-        """Where putting it back rests on a guess about the server."""
-        raw = raw_fields(self, arguments, answer)
-        for name, given in written(self, arguments).items():
-            takes, value, thing = self.takes.get(name, ANYTHING), state.before[name], first_of(raw[name])
-            if same(value, given) or name in self.empty:
-                continue
-            blank = self._emptied(name, given).get(name) if value is None else MISSING
-            if (blank in ("", 0)) or (value == "" and self.inferred and not takes.blank_is_a_value):
-                yield f"`{name}` is empty now, and {self.inverse} may not be able to empty it again."
-            elif isinstance(value, dict) and isinstance(given, dict):
-                if (added := sorted(given.keys() - value.keys())) and not self.replace:
-                    yield f"It adds {quoted(added)} to `{name}`, which {self.inverse} may be unable to remove."
-            elif isinstance(thing, dict) and not isinstance(first_of(value), dict):
-                if not first_of(given) and not takes.refers_by and len(reference_keys(thing, takes)) > 1:
-                    yield f"It is unclear how {self.inverse} names what `{name}` holds, so an undo may fail."
-            elif _refers(name, takes) and looks_like_id(first_of(given)) and _is_a_name(thing) and self.inferred:
-                yield f"`{name}` takes an id, and {self.reader} shows {shown(thing)}, so an undo may fail."
-
-    def _takes_null(self, name: str) -> bool:
-        return "null" in (self.takes.get(name, ANYTHING).types or ("null",))
-
-
-def _name_of(item: Any) -> Any:
-    names = (item.get(key) for key in ("key", "slug", "sku", "code", "name")) if isinstance(item, dict) else ()
-    return id_of(item) or next(filter(is_scalar, names), None)
-
-
-def _refers(name: str, takes: Takes) -> bool:
-    return "id" in takes.refers_by or singular(name) in _REFERENCES
-
-
-def _is_a_name(value: Any) -> bool:
-    return isinstance(value, str) and value != "" and not looks_like_id(value)
 
 
 def _moved(arguments: Json, state: Values) -> Json:
