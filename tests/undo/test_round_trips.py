@@ -1,5 +1,6 @@
 """Each kind of inferred undo, through a gateway."""
 
+import copy
 import subprocess
 import sys
 
@@ -93,11 +94,26 @@ async def test_a_change_that_the_reader_never_showed_is_not_called_undone(gatewa
     )
 
 
+async def test_a_key_that_a_merging_patch_added_is_taken_out_again():
+    note = {"tags": {"place": {"city": "Oslo"}}}
+
+    def get_note(id: int) -> dict:
+        return copy.deepcopy(note)
+
+    def update_note(id: int, tags: dict) -> None:
+        place = note["tags"]["place"] | tags["place"]
+        note["tags"]["place"] = {key: value for key, value in place.items() if value is not None}
+
+    async with toolcrib.open(connectors=[toolcrib.Functions("n", [get_note, update_note])]) as gateway:
+        assert "`place.zip`" in (await write(gateway, "n.update_note", id=1, tags={"place": {"zip": "9"}}))["note"]
+        assert ((await gateway.undo_last())["notUndone"], note) == ([], {"tags": {"place": {"city": "Oslo"}}})
+
+
 async def test_the_memory_servers_deletes_come_back_with_their_relations(tmp_path):
     (config := tmp_path / "toolcrib.toml").write_text(
         connector_toml("m", reference_server("memory"), env={"MEMORY_FILE_PATH": str(tmp_path / "graph.jsonl")})
     )
-    people = [{"name": name, "entityType": "person", "observations": ["old"]} for name in ("Ann", "Bob")]
+    people = [{"name": name, "entityType": "person", "observations": ["old", "new"]} for name in ("Ann", "Bob")]
     knows = [{"from": "Ann", "to": "Bob", "relationType": "knows"}]
     async with toolcrib.open(config) as gateway:
         await write(gateway, "m.create_entities", entities=people)
@@ -109,10 +125,14 @@ async def test_the_memory_servers_deletes_come_back_with_their_relations(tmp_pat
         }.items():
             assert (await write(gateway, f"m.{tool}", **arguments))["undoable"]
             assert (await gateway.undo_last())["notUndone"] == []
-            assert await gateway.invoke_tool("m.read_graph") == {"entities": people, "relations": knows}
+            graph = await gateway.invoke_tool("m.read_graph")
+            facts = {each["name"]: {*each["observations"]} for each in graph["entities"]}
+            assert (facts, graph["relations"]) == ({"Ann": {"old", "new"}, "Bob": {"old", "new"}}, knows)
+        assert len((await gateway.undo_since(3600))["undone"]) == 2
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1200)
 def test_round_trips_on_gitea_keep_every_promise():
     done = subprocess.run([sys.executable, "-m", "benchmarks.undo", "gitea"], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

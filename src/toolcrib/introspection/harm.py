@@ -64,7 +64,9 @@ _NOTES: Mapping[str, re.Pattern[str]] = {
     _CODE: re.compile(r"\b(script|shell|command line)\b|\b(is|are|be) (run|executed|evaluated)\b|\bto (run|execute)\b"),
 }
 _ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]{1,15}://\S+|[^\s@]{1,64}@[\w-]{1,63}(\.[\w-]{1,63})+)\s*", re.I)
-_OPENING = vocabulary("public published everyone anyone sent paid refunded live")
+_OPENING = vocabulary("public published everyone anyone live")
+_SETTLING = vocabulary("sent paid refunded charged cancelled canceled void voided shipped submitted confirmed")
+_DEALS = vocabulary("order booking reservation purchase shipment")
 _MOST_FIELDS = 10_000
 
 
@@ -92,12 +94,16 @@ def field_at_stake(name: str, description: str = "") -> str | None:
     return named or next((stake for stake, note in _NOTES.items() if note.search(description[:400])), None)
 
 
-def change_at_stake(name: str, before: Any, after: Any) -> tuple[str, str] | None:
-    """The part of a changed field that matters, by its name or its new value, and what it stands for."""
+def change_at_stake(name: str, before: Any, after: Any, nouns: Collection[str]) -> tuple[str, str] | None:
+    """The part of a changed field that matters, by its name or its new value, and what it stands for.
+
+    `nouns` say what the field belongs to.
+    """
     for path, key, value in _changed_parts(name, before, after):
         if stake := field_at_stake(key) or (isinstance(value, str) and _value_at_stake(key, value)):
             return path, stake
-    return None
+    is_a_term = before != after and not _DEALS.isdisjoint(nouns) and _PROSE.isdisjoint(map(singular, words_of(name)))
+    return (name, _CREDENTIALS) if is_a_term else None
 
 
 def tag_left_behind(fields: Collection[str], before: Mapping[str, Any], changed: Mapping[str, Any]) -> str | None:
@@ -115,7 +121,9 @@ def _value_at_stake(key: str, value: str) -> str | None:
         return None
     if _ADDRESS.fullmatch(value):
         return _DATA
-    return _ACCESS if value.lower() in _OPENING and not words & {"tag", "label", "topic"} else None
+    if words & {"tag", "label", "topic"}:
+        return None
+    return _ACCESS if value.lower() in _OPENING else _CREDENTIALS if value.lower() in _SETTLING else None
 
 
 def _changed_parts(name: str, before: Any, after: Any) -> Iterator[tuple[str, str, Any]]:

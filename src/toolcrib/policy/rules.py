@@ -64,7 +64,8 @@ class Ruling:
         if rule.undo is not None:
             return self._with_undo(verdict, rule, rule.undo)
         if rule.safety == "gated":
-            return Verdict("gated", rule.note or f"{self.author} gates it.", undo=verdict.undo)
+            suggestions = verdict.suggestions if self.author != "A rule" else ()
+            return Verdict("gated", rule.note or f"{self.author} gates it.", undo=verdict.undo, suggestions=suggestions)
         if rule.safety != "undoable" or verdict.safety == "undoable":
             return replace(verdict, note=rule.note) if rule.note else verdict
         if (recipe := verdict.undo) is None or not recipe.can_undo:

@@ -55,12 +55,14 @@ class Items(Recipe[Added]):
         if not present:
             return Reversal()
         own = {
-            canonical(record) for path in self.adds.values() for record in elements(call.arguments, path.split("[]")[0])
+            _unordered(record)
+            for path in self.adds.values()
+            for record in elements(call.arguments, path.split("[]")[0])
         }
         conflicts = tuple(
             Conflict(f"{shown(record)} was added or changed since, and would be lost", (Change(name, None, record),))
             for record in attached_to(self.cascade, answer, present)
-            if canonical(record) not in own
+            if _unordered(record) not in own
         )
         steps = tuple(steps_for(str(self.inverse), self.arguments, call.arguments, present))
         return Reversal(steps, conflicts, tuple(Change(name, item, None) for item in present))
@@ -112,3 +114,11 @@ def attached_to(cascade: Sequence[str], answer: Any, items: list[Json]) -> list[
 def collection_name(found: Mapping[str, str]) -> str:
     path = max(found.values(), key=lambda path: path.count("[]"))
     return path.rpartition("[]")[0].rpartition(".")[2] or "items"
+
+
+def _unordered(record: Any) -> str:
+    """What an undo has added back to one of its lists comes last there."""
+    fields = record.items() if isinstance(record, dict) else [("", record)]
+    return canonical(
+        {key: sorted(map(canonical, value)) if isinstance(value, list) else value for key, value in fields}
+    )

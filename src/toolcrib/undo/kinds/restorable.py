@@ -67,7 +67,7 @@ def guesses(recipe: "Restore", arguments: Json, answer: Any, before: Json) -> It
         if (blank in ("", 0)) or (value == "" and recipe.inferred and not takes.blank_is_a_value):
             yield f"`{name}` is empty now, and {recipe.inverse} may not be able to empty it again."
         elif isinstance(value, dict) and isinstance(given, dict):
-            if (added := sorted(given.keys() - value.keys())) and not recipe.replace:
+            if (added := [*_added_keys(value, given)]) and not recipe.replace:
                 yield f"It adds {quoted(added)} to `{name}`, which {recipe.inverse} may be unable to remove."
         elif isinstance(thing, dict) and not isinstance(first_of(value), dict):
             if not first_of(given) and not takes.refers_by and len(reference_keys(thing, takes)) > 1:
@@ -78,6 +78,22 @@ def guesses(recipe: "Restore", arguments: Json, answer: Any, before: Json) -> It
 
 def takes_null(recipe: "Restore", name: str) -> bool:
     return "null" in (recipe.takes.get(name, ANYTHING).types or ("null",))
+
+
+def _added_keys(before: Json, given: Json) -> Iterator[str]:
+    for key, value in given.items():
+        if key not in before:
+            yield from [key] * (value is not None)
+        elif isinstance(value, dict) and isinstance(before[key], dict):
+            yield from (f"{key}.{path}" for path in _added_keys(before[key], value))
+
+
+def unmerged(before: Any, given: Any, now: Any) -> Any:
+    """The earlier value. Where the write kept keys that it was not given, it merges, and null removes what it added."""
+    if not (isinstance(before, dict) and isinstance(given, dict) and isinstance(now, dict)):
+        return before
+    added = dict.fromkeys(given.keys() - before.keys()) if (before.keys() - given.keys()) & now.keys() else {}
+    return added | {key: unmerged(value, given.get(key), now.get(key)) for key, value in before.items()}
 
 
 def _name_of(item: Any) -> Any:

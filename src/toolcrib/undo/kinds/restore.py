@@ -34,7 +34,7 @@ from toolcrib.undo.entities import (
 )
 from toolcrib.undo.kinds.fields import as_written, entity_in, key_that_holds, raw_fields, resent, written
 from toolcrib.undo.kinds.renames import new_keys, renamed_by
-from toolcrib.undo.kinds.restorable import emptied, guesses, misfit, takes_null
+from toolcrib.undo.kinds.restorable import emptied, guesses, misfit, takes_null, unmerged
 from toolcrib.undo.lists import Lister, says_more
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
 from toolcrib.undo.templates import MISSING, at, constant, fill, merged, nested, put
@@ -129,7 +129,7 @@ class Restore(Recipe[Values]):
 
     def harm(self, arguments: Json, state: Values) -> str | None:
         for name, value in written(self, arguments).items() if self.inferred else ():
-            if found := change_at_stake(name, state.before.get(name), value):
+            if found := change_at_stake(name, state.before.get(name), value, self.entity):
                 return "It changes `{}`: changes to {} always wait.".format(*found)
             if (stake := self.takes.get(name, ANYTHING).stake) and not same(value, state.before.get(name)):
                 return f"It changes `{name}`: changes to {stake} always wait."
@@ -191,7 +191,11 @@ class Restore(Recipe[Values]):
         for name, value in present.items():
             if name not in names and (fault := loss_in(value, verbatim=self.verbatim)):
                 conflicts.append(Conflict(f"`{name}` would have to be sent again, and it now {fault}"))
-        step = self._step(_moved(call.arguments, state), state, present, names)
+        arguments, given = _moved(call.arguments, state), written(self, call.arguments)
+        with_nulls = {name: unmerged(value, given.get(name), present.get(name)) for name, value in state.before.items()}
+        step = self._step(arguments, replace(state, before=with_nulls), present, names)
+        if call.check and call.check(step):
+            step = self._step(arguments, state, present, names)
         changes = tuple(Change(name, (now or {}).get(name), state.before.get(name)) for name in names)
         return Reversal((step,), tuple(conflicts), changes)
 
