@@ -14,10 +14,11 @@ from benchmarks.support.rig import (
     new_rig,
     search_through_toolcrib,
 )
-from benchmarks.support.timing import Goal, Row, medians, ms, run, timed, wait_until_idle
+from benchmarks.support.timing import Goal, Row, medians, ms, run, timed, wait_until_idle, with_children
 
 FURTHER_READS = 40  # FastMCP allows a script 50 calls.
 LARGE = 10_000
+WINDOWS = 5
 
 
 def commands():
@@ -38,21 +39,15 @@ def commands():
 
 
 def start():
-    def until_listed(launch, surface, _):
-        began = time.perf_counter()
-        with launch(surface) as client:
-            client.greet()
-            return time.perf_counter() - began
-
     def first_start(_):
         with new_rig() as fresh:
-            return until_listed(fresh.add_reference_servers().toolcrib, "code", _)
+            return _until_listed(fresh.add_reference_servers().toolcrib, "code", _)
 
     with new_rig() as rig:
         with rig.add_reference_servers().toolcrib("direct") as first:
             first.greet()
         subjects = {
-            (launch.__name__, surface): partial(until_listed, launch, surface)
+            (launch.__name__, surface): partial(_until_listed, launch, surface)
             for launch in (rig.toolcrib, rig.fastmcp)
             for surface in ("code", "direct")
         }
@@ -141,6 +136,81 @@ def languages():
     yield _slower("`execute` with one read, in JavaScript", took["javascript"], "in Python", took["python"])
 
 
+def daemon():
+    yield from _daemon_starts()
+    yield from _daemon_calls()
+    yield from _daemon_memory()
+
+
+def _daemon_starts():
+    def with_no_daemon(number):
+        try:
+            return _until_listed(cold.shared, "code", number)
+        finally:
+            cold.stop_daemon()
+
+    with new_rig() as rig, new_rig() as cold:
+        for each in (rig, cold):
+            with each.add_reference_servers().toolcrib("direct") as first:
+                first.greet()
+        rig.keep(rig.shared())
+        subjects = {each.__name__: partial(_until_listed, each, "code") for each in (rig.shared, rig.fastmcp)}
+        took = medians({**subjects, "plain": partial(_until_listed, cold.toolcrib, "code"), "cold": with_no_daemon}, 7)
+    what = "Start to first `tools/list`"
+    yield _faster(f"{what}, with the daemon running", took["shared"], took["fastmcp"], 10)
+    yield _slower(f"{what}, with no daemon yet", took["cold"], "plain `serve`", took["plain"], 1.2)
+
+
+def _daemon_calls():
+    def approve(number):
+        code = f"await memory.delete_entities(entityNames=['{number}'])"
+        paused = ours.call("execute", {"code": code}, expect="paused")["structuredContent"]
+        return timed(rig.command, "approve", paused["runId"])
+
+    with new_rig() as rig:
+        rig.add_reference_servers()
+        ours, theirs = rig.keep(rig.shared()), rig.keep(rig.fastmcp())
+        wait_until_idle(ours, theirs, daemons=[rig.daemon()])
+        subjects = {
+            "ours": partial(timed, echo_through_toolcrib, ours),
+            "theirs": partial(timed, echo_through_fastmcp, theirs),
+        }
+        took = medians(subjects, 400, warm_up=50)
+        yield _faster("`execute` with one read, through the daemon", took["ours"], took["theirs"], 7)
+        ours.call("execute", {"code": "await memory.delete_entities(entityNames=['waits'])"}, expect="paused")
+        subjects = {name: lambda _, name=name: timed(rig.command, name) for name in ("--help", "approvals", "log")}
+        took = medians({**subjects, "approve": approve}, 30)
+    for name in ("approvals", "approve", "log"):
+        yield _slower(f"`toolcrib {name}`, with the daemon running", took[name], "`--help`", took["--help"], 2)
+
+
+def _daemon_memory():
+    """Each window has called all three servers, so that all are running."""
+    code = "await filesystem.list_allowed_directories(); await memory.read_graph(); await everything.echo(message='hi')"
+
+    def megabytes(shared):
+        with new_rig() as rig:
+            rig.add_reference_servers()
+            windows = [rig.keep(rig.shared() if shared else rig.toolcrib()) for _ in range(WINDOWS)]
+            for window in windows:
+                window.call("execute", {"code": code}, expect="Echo: hi")
+            daemons = [rig.daemon()] if shared else []
+            wait_until_idle(*windows, daemons=daemons)
+            family = with_children([*daemons, *(window.process for window in windows)])
+            return sum(each.memory_info().rss for each in family) / 2**20
+
+    ours, plain = megabytes(shared=True), megabytes(shared=False)
+    what = f"Memory of {WINDOWS} windows, with their servers"
+    yield Row(what, f"{ours:.0f} MiB", f"plain `serve` {plain:.0f} MiB", ours / plain, Goal("≤", 0.4))
+
+
+def _until_listed(launch, surface, _):
+    began = time.perf_counter()
+    with launch(surface) as client:
+        client.greet()
+        return time.perf_counter() - began
+
+
 def _echo(client, name, number):
     client.call(name, {"message": f"hello {number}"}, expect=f"hello {number}")
 
@@ -159,4 +229,4 @@ def _memory(what, our_client, their_client, most=None):
 
 
 if __name__ == "__main__":
-    sys.exit(run(__doc__, {part.__name__: part for part in (commands, start, calls, reads, large, languages)}))
+    sys.exit(run(__doc__, {part.__name__: part for part in (commands, start, calls, reads, large, languages, daemon)}))

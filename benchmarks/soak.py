@@ -1,6 +1,7 @@
 """Three replicas behind nginx serve 50 clients, while one replica is killed and PostgreSQL crashes and restarts.
 
-Run from the project's folder: python -m benchmarks.soak [--seconds 300] [--clients 50] [--pause 2]
+Run from the project's folder: python -m benchmarks.soak [--seconds 300] [--clients 50] [--pause 2] [--daemon]
+With --daemon the clients are windows on one daemon, which is killed again and again.
 It exits with 1 if a write arrived twice or unapproved, an acknowledged approval was lost, or the journal is broken.
 """
 
@@ -21,6 +22,7 @@ from pathlib import Path
 import httpx2
 import psycopg
 
+from benchmarks.support import windows
 from tests.support import free_port, program
 from tests.support.postgres import running_postgres
 from tests.support.replicas import Team
@@ -235,9 +237,12 @@ def soak(options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=300)
-    parser.add_argument("--clients", type=int, default=50)
+    parser.add_argument("--clients", type=int, help="50 by default, or 10 windows")
+    parser.add_argument("--daemon", action="store_true", help="soak the daemon, in place of the replicas")
     parser.add_argument("--pause", type=float, default=2, help="a client's mean pause between tasks, in seconds")
-    report = soak(parser.parse_args())
+    options = parser.parse_args()
+    options.clients = options.clients or (10 if options.daemon else 50)
+    report = (windows.soak if options.daemon else soak)(options)
     print(json.dumps(report, indent=2))
     return 1 if report["faults"] else 0
 

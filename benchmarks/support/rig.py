@@ -4,10 +4,13 @@ import contextlib
 import functools
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import unittest.mock
 from pathlib import Path
+
+import psutil
 
 from benchmarks.support.client import Client
 from toolcrib.home import cache_folder
@@ -67,6 +70,20 @@ class Rig:
     def toolcrib(self, surface="code"):
         return Client([*TOOLCRIB, "serve", "--config", str(self.config), "--surface", surface], self.env)
 
+    def shared(self, surface="code"):
+        """A window on the daemon, which is stopped with the rig."""
+        return Client([*TOOLCRIB, "serve", "--shared", "--config", str(self.config), "--surface", surface], self.env)
+
+    def command(self, *words):
+        return subprocess.run([*TOOLCRIB, *words], env=self.env, check=True, capture_output=True).stdout
+
+    def daemon(self):
+        return psutil.Process(json.loads(self.command("daemon", "status", "--json"))["pid"])
+
+    def stop_daemon(self):
+        if any(self.folder.glob("toolcrib/daemon/*.sock")):
+            self.command("daemon", "stop")
+
     def fastmcp(self, surface="code"):
         script = Path(__file__).with_name("fastmcp_gateway.py")
         return Client([sys.executable, "-P", str(script), str(self.config), surface], self.env)
@@ -87,6 +104,7 @@ class Rig:
 @contextlib.contextmanager
 def new_rig():
     with tempfile.TemporaryDirectory() as folder, (rig := Rig(Path(folder))).clients:
+        rig.clients.callback(rig.stop_daemon)
         yield rig
 
 

@@ -28,9 +28,13 @@ def medians(subjects, rounds, *, warm_up=1):
     return {name: statistics.median(each[warm_up:]) for name, each in samples.items()}
 
 
-def wait_until_idle(*clients, seconds=120):
+def with_children(processes):
+    return [each for process in processes for each in (process, *process.children(recursive=True))]
+
+
+def wait_until_idle(*clients, daemons=(), seconds=120):
     """Until work left over from starting has ended, so that no subject is timed during another's."""
-    family = [each for client in clients for each in (client.process, *client.process.children(recursive=True))]
+    family = with_children([*daemons, *(client.process for client in clients)])
     deadline, before = time.monotonic() + seconds, -1
     while (used := sum(sum(each.cpu_times()[:2]) for each in family)) - before > 0.05 and time.monotonic() < deadline:
         before = used
