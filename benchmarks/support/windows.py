@@ -25,7 +25,8 @@ PAYMENT = "await own.get_visits()\nawait bank.pay(key='{key}')\n(await own.get_s
 
 
 async def command(*words):
-    process = await asyncio.create_subprocess_exec(*TOOLCRIB, *words, "--json", stdout=subprocess.PIPE)
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    process = await asyncio.create_subprocess_exec(*TOOLCRIB, *words, "--json", **streams)
     return json.loads((await process.communicate())[0])
 
 
@@ -68,7 +69,7 @@ class Traffic:
                 if outcome.get("status") == "completed":
                     self.completed.add(key)
                     self.crossed += [] if outcome["result"] == str(number) else [key]
-            if "runId" in outcomes[0] and outcomes[0]["runId"] and outcomes[0]["status"] != "paused":
+            if outcomes[0].get("runId") and outcomes[0]["status"] != "paused":
                 return
         self.stuck.append(key)
 

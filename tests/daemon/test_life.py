@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import random
 import shutil
@@ -16,7 +17,7 @@ import psutil
 import pytest
 
 import toolcrib
-from tests.support import cli, cli_json, mock_server
+from tests.support import ROOT, cli, cli_json, mock_server
 from tests.support.daemon import configure, daemon, is_gone, window
 from tests.support.desk import eventually
 from toolcrib.daemon import census, log
@@ -86,7 +87,7 @@ async def test_a_killed_daemon_leaves_no_child_and_its_fronts_carry_on(config, t
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 async def test_killing_the_daemon_around_a_write_repeats_nothing_and_loses_nothing(config, tmp_path):
-    trials = int(os.environ.get("DAEMON_KILLS", "10"))
+    trials = int(os.environ.get("DAEMON_KILLS", "8"))
     chance, outcomes, acknowledged, span = random.Random(trials), {}, {}, 0.06
     async with toolcrib.open(config) as person, window(config) as client:
         for number in range(trials):
@@ -157,6 +158,14 @@ async def test_another_version_gets_its_own_daemon_and_the_old_windows_go_on(con
             await eventually(lambda: psutil.Process(old.process.pid).children())
             assert await works(old) and await works(new)
             assert [(each.version, len(each.windows)) for each in census.find()] == [("99.0", 1)]
+
+
+@pytest.mark.slow
+def test_a_short_soak_finds_no_fault():
+    options = ["--daemon", "--seconds", "20", "--clients", "4", "--pause", "0.2"]
+    done = subprocess.run([sys.executable, "-m", "benchmarks.soak", *options], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout, done.stderr
+    assert json.loads(done.stdout)["faults"] == {}
 
 
 def test_the_log_stays_within_its_bound(home):

@@ -59,9 +59,10 @@ def run(path: str) -> None:
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     with uncollected():
-        import toolcrib.cli.serve  # noqa: F401
         from toolcrib.cli.app import run_command
+        from toolcrib.cli.serve import import_door
         from toolcrib.daemon.server import serve
+    import_door()
     serve(listener, path, run_command)
 
 

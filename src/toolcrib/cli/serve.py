@@ -1,6 +1,7 @@
 """`toolcrib serve`: the gateway for MCP clients."""
 
 import hashlib
+import importlib
 import logging
 import re
 from collections.abc import MutableMapping
@@ -12,12 +13,12 @@ import click
 from toolcrib.cli.output import tell
 from toolcrib.cli.process import run_until_signalled
 from toolcrib.cli.session import gateway_options, open_front
+from toolcrib.cli.startup import defer_package, models_deferred, uncollected
 from toolcrib.daemon.invocation import current
 from toolcrib.errors import ConfigError, ToolcribError
 from toolcrib.gateway import Caller, Front, Source, View, spelled
 from toolcrib.serve.banner import banner
 from toolcrib.serve.logs import configure_logging, log_handler
-from toolcrib.serve.mcp import McpDoor
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +76,10 @@ async def _serve(
 ) -> None:
     async with open_front(source, Caller.local(operator=False), lasting=True) as front:
         _refuse_loop(front)
+        if not current.get():  # The daemon has done it.
+            import_door(whole_sdk=any(each.python for each in front.config.connectors))
+        from toolcrib.serve.mcp import McpDoor
+
         door = McpDoor(front, surface, on_listed=partial(_show_banner, front, log_format))
         if invocation := current.get():
             invocation.window = front
@@ -92,6 +97,15 @@ async def _serve(
             _announce(f"Serving MCP at {url}/mcp and the console at {url}/.{access}", log_format)
 
         await serve_http(front, door, *address, no_auth=no_auth, on_ready=on_ready)
+
+
+def import_door(*, whole_sdk: bool = False) -> None:
+    """The SDK's client and server framework take 13 MB, and only a user's own Python tools could want them."""
+    if not whole_sdk:
+        defer_package("mcp")
+        defer_package("mcp.server")
+    with uncollected(), models_deferred():
+        importlib.import_module("toolcrib.serve.mcp")
 
 
 def _refuse_loop(front: Front) -> None:

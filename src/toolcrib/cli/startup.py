@@ -1,8 +1,14 @@
-"""Making imports cheap, since they are nearly all of a command's start-up time."""
+"""Making imports cheap, since they are nearly all of a command's start-up time.
+
+All of this uses public interfaces. Without the last two, plain `serve` does not start twice as fast as FastMCP.
+"""
 
 import contextlib
 import gc
+import importlib.util
+import sys
 from collections.abc import Iterator
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -14,3 +20,32 @@ def uncollected() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextlib.contextmanager
+def models_deferred() -> Iterator[None]:
+    """Models defined inside build their validators at first use. The MCP SDK has 550, and we use 20 to start."""
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
+    try:
+        yield
+    finally:
+        del BaseModel.model_config["defer_build"]
+
+
+def defer_package(name: str) -> None:
+    """Let a package's modules be imported one by one. Its `__init__` runs once a name of its own is asked for."""
+    if name in sys.modules or (spec := importlib.util.find_spec(name)) is None or (loader := spec.loader) is None:
+        return
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+
+    def load(attribute: str) -> Any:
+        del vars(package)["__getattr__"]
+        loader.exec_module(package)
+        return getattr(package, attribute)
+
+    vars(package)["__getattr__"] = load
+    parent, _, child = name.rpartition(".")
+    if parent:
+        setattr(sys.modules[parent], child, package)

@@ -168,7 +168,7 @@ class _Daemon:
         fronts = (each.window for each in self._invocations if each.window)
         return [
             {
-                "directory": str(front.source.directory),
+                "directory": str(front.source.environment.workspace or front.source.directory),
                 "config": front.config.path and str(front.config.path),
                 "profile": front.source.profile,
                 "connected": [name for name, link in front.links.items() if link.live],

@@ -17,7 +17,7 @@ def warning_for(session: Session, payload: RunPayload) -> str | None:
     lost = [name for name, mark in payload.states.items() if name not in links or links[name].state_mark != mark]
     if not lost:
         return None
-    where = "has restarted since" if payload.owner == session.hub.id else "belongs to another session"
+    where = "has restarted since" if payload.owner == session.hub.id else "has ended, or is in another process"
     return (
         f"The server that this run used for {', '.join(lost)} {where}, so the run goes on with a fresh one. "
         "Any state that it kept, such as a browser's pages or a shell's folder, is lost to the run."
