@@ -153,6 +153,14 @@ async def test_a_run_goes_on_in_its_own_window_whoever_resumes_it_and_warns_once
             assert (resumed["result"], "warnings" in resumed) == ("2", False)
             reply = await other.result("tools/call", name="execute", arguments={"resume": await approved(owner)})
             assert reply["structuredContent"]["result"] == "4"
+            theirs = resumed["runId"]
+            for attempt in (
+                {"resume": theirs},
+                *({"code": f"await codemode.{it}({theirs!r})"} for it in ("result", "undo")),
+            ):
+                refused = await other.result("tools/call", name="execute", arguments=attempt)
+                assert "There is no run" in refused["structuredContent"]["error"]["message"]
+            assert await result(owner, f"await codemode.result({theirs!r})") == "2"
             orphans = [await approved(owner) for _ in range(2)]
         with_daemon = cli("resume", orphans[0], "--json", env=os.environ | secret)
     cli("daemon", "stop")

@@ -15,7 +15,7 @@ from toolcrib.gateway.sizes import was_cut
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.results import content_blocks, script_value
 from toolcrib.store import Store, chain, journal, queries
-from toolcrib.store.records import CallRecord, RunRecord
+from toolcrib.store.records import OPEN_RUNS, CallRecord, RunRecord
 from toolcrib.text import shorten, timestamp
 from toolcrib.undo import change_to_json
 
@@ -38,7 +38,7 @@ def not_found(record_id: str) -> NotFoundError:
     return NotFoundError(f"There is no run or call {shorten(record_id, 80)!r}. `toolcrib log` lists them.")
 
 
-async def find(session: Session, record_id: str) -> tuple[RunRecord, CallRecord | None]:
+async def find(session: Session, record_id: str, *, resuming: bool = False) -> tuple[RunRecord, CallRecord | None]:
     """An id is not a credential: another caller's is as unknown as one that was never given."""
     await session.hub.recover()
     run, call = await locate(session.store, record_id)
@@ -47,7 +47,20 @@ async def find(session: Session, record_id: str) -> tuple[RunRecord, CallRecord 
         session.caller.operator or (run.caller == session.caller.name and session.source.profile in (None, run.profile))
     ):
         raise not_found(record_id)
+    if _is_another_windows(session, run):
+        if not (resuming and run.status in OPEN_RUNS):
+            raise not_found(record_id)
+        session.hub.resumed_for_others.add(run.id)
     return run, call
+
+
+def _is_another_windows(session: Session, run: RunRecord) -> bool:
+    """An agent may help another open window's run on, and learn how that ended. It may do nothing else with it."""
+    hub = session.hub
+    if session.caller.operator or not hub.is_window or run.id in hub.resumed_for_others:
+        return False
+    owner = hub.commons.hubs.get(RunPayload.redacted(run).owner or "")
+    return owner is not None and owner is not hub and owner.is_window
 
 
 async def whole_result(session: Session, run_id: str) -> Any:

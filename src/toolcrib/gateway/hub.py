@@ -73,6 +73,8 @@ class Hub:
         self.lasting = False
         self.is_window = False
         """It serves an agent in the daemon."""
+        self.resumed_for_others: set[str] = set()
+        """The ids of other windows' runs that its agent has resumed."""
         self._guests: set[asyncio.Timeout] = set()
         self._tasks = Tasks()
         self._stamps = _stamps(config)

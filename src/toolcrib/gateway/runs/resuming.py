@@ -39,7 +39,7 @@ async def await_turn(session: Session, run_id: str, deadline: float, channel: Ch
         raise InputError("`resume` must be the runId of a paused run.")
     began, told = time.monotonic(), 0
     while True:
-        run, _ = await history.find(session, run_id)
+        run, _ = await history.find(session, run_id, resuming=True)
         now = time.monotonic()
         if run.status == "running":
             if now > max(deadline, began + _BUSY_SECONDS):
