@@ -134,6 +134,24 @@ async def test_with_no_private_folder_the_front_serves_by_itself_and_says_so(con
 
 
 @pytest.mark.slow
+async def test_a_daemon_that_cannot_start_or_is_stuck_is_done_without(config, home, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import os, sys\nif 'daemon' in sys.orig_argv: os._exit(1)")
+    with open(tmp_path / "errors", "w") as errors:
+        async with window(config, errors=errors, variables={"PYTHONPATH": str(tmp_path)}) as client:
+            assert await works(client)
+        async with window(config):
+            stuck = daemon()
+        os.utime(next(home.glob("daemon/*.sock")), (0, 0))
+        stuck.suspend()
+        try:
+            async with window(config, errors=errors) as client:
+                assert await works(client)
+        finally:
+            stuck.resume()
+    assert "ends as it starts" in (said := (tmp_path / "errors").read_text()) and "does not answer" in said
+
+
+@pytest.mark.slow
 async def test_another_version_gets_its_own_daemon_and_the_old_windows_go_on(config, tmp_path):
     package = tmp_path / "installed/toolcrib"
     shutil.copytree(Path(toolcrib.__file__).parent, package, ignore=shutil.ignore_patterns("*.wasm"))

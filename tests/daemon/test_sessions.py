@@ -183,7 +183,7 @@ async def test_one_windows_flood_and_runaway_script_do_not_hold_up_another(tmp_p
         assert [await result(polite, "await m.get_count()") for _ in range(5)] == ["2", "3", "4", "5", "6"]
         calls = [each["params"]["name"] for each in mock_server.received(tmp_path / "m.log", "tools/call")]
         assert calls.count("get_never") <= 33
-        rude.process.kill()
+        rude.process.stdin.close()  # What still waits in its front is dropped, or this would take 40 minutes.
 
 
 @pytest.mark.slow

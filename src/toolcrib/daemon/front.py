@@ -21,6 +21,7 @@ _MOST_HELD_BYTES = 16 * 1024 * 1024
 """In either direction. Past it, the side that sends has to wait."""
 _ATTEMPTS = 3
 _STEADY_SECONDS = 1
+_PARTING_SECONDS = 2
 _INVALID_REQUEST = -32600
 
 
@@ -95,21 +96,24 @@ class _Child(_Gateway):
 
 def serve(arguments: Sequence[str]) -> int:
     """Raises `Unavailable` if the daemon cannot be had, before anything has been read from the client."""
-    path = place.own_socket()
     try:
-        return _Relay(path, arguments, _join(path, arguments)).run()
+        path, request = place.own_socket(), command(arguments)
+    except OSError as error:
+        raise Unavailable(f"{error.filename or 'the working folder'} cannot be read: {error.strerror}") from None
+    try:
+        return _Relay(path, request, _join(path, request)).run()
     except _Ended as ended:
         return ended.status
     except KeyboardInterrupt:
         return 0
 
 
-def _join(path: str, arguments: Sequence[str]) -> _Session:
+def _join(path: str, request: Frame) -> _Session:
     for _ in range(_ATTEMPTS):
         control = starting.reach(path)
         ours, theirs = socket.socketpair()
         with theirs, contextlib.suppress(ConnectionError):
-            control.request(command(arguments), [theirs.fileno()])
+            control.request(request, [theirs.fileno()])
         while (frame := control.receive()) and not frame.keys() & {"serving", "declined", "exit"}:
             show(frame)
         if frame and "serving" in frame:
@@ -124,13 +128,15 @@ def _join(path: str, arguments: Sequence[str]) -> _Session:
 
 
 class _Relay:
-    def __init__(self, path: str, arguments: Sequence[str], gateway: _Gateway) -> None:
+    def __init__(self, path: str, request: Frame, gateway: _Gateway) -> None:
         self._path = path
-        self._arguments = arguments
+        self._request = request
         self._gateway: _Gateway | None = gateway
         self._ledger = Ledger()
         self._input: Lines | None = Lines()
         """None once it has ended."""
+        self._parting_ends: float | None = None
+        """After the end of input, when what still waits here is given up."""
         self._output = bytearray()
         self._dormant = False
         """With no gateway, and none wanted until the client sends something."""
@@ -145,7 +151,7 @@ class _Relay:
                     self._gateway = self._replacement()
                 self._turn()
         finally:
-            while self._output and select.select([], [1], [], 2)[1]:
+            while self._output and select.select([], [1], [], _PARTING_SECONDS)[1]:
                 self._write_output()
         return 0
 
@@ -162,7 +168,11 @@ class _Relay:
             if gateway.control and gateway.control.has_frame:
                 gateway.listen()
                 return
-        readable = select.select(readers, writers, [])[0]
+        patience = self._parting_ends and max(self._parting_ends - time.monotonic(), 0)
+        readable = select.select(readers, writers, [], patience)[0]
+        if patience == 0:
+            self._ledger.drop_unsent()
+            self._parting_ends = None
         if gateway and gateway.control and gateway.control.socket in readable:
             gateway.listen()
         if gateway and gateway.stream in readable:  # First, so that nothing is handed to a daemon that has died.
@@ -189,7 +199,7 @@ class _Relay:
                 self._ledger.from_client(line)
                 self._dormant = False
         if not data:
-            self._input = None
+            self._input, self._parting_ends = None, time.monotonic() + _PARTING_SECONDS
 
     def _read_gateway(self, gateway: _Gateway) -> None:
         try:
@@ -238,10 +248,10 @@ class _Relay:
 
     def _replacement(self) -> _Gateway:
         try:
-            return _join(self._path, self._arguments)
+            return _join(self._path, self._request)
         except Unavailable as reason:
             _say(f"Warning: This window now has a gateway of its own, as {reason}.")
-            return _Child(self._arguments)
+            return _Child(self._request["arguments"])
 
 
 def _say(text: str) -> None:

@@ -116,15 +116,19 @@ class Ledger:
                 told.append(error_line(line.id, _INTERNAL_ERROR, _LOST))
         opening = {line.method: line for line in (*again, *unsent) if line.method in _OPENING} | self._opening
         self._under_way.clear()
-        for lines in (self._ready, *self._waiting.values()):
-            lines.clear()
-        self._admitted, self.held_bytes = dict.fromkeys(self._waiting, 0), 0
+        self.drop_unsent()
         for line in filter(None, map(opening.get, _OPENING)):
             self._queue(line)
         for line in (*again, *unsent):
             if line.method and line.method not in _OPENING:
                 self._queue(line)
         return told
+
+    def drop_unsent(self) -> None:
+        for lines in (self._ready, *self._waiting.values()):
+            lines.clear()
+        self._admitted = {lane: sum(each.lane == lane for each in self._under_way.values()) for lane in self._waiting}
+        self.held_bytes = 0
 
     def _reply(self, data: bytes, its_id: Id | None, *, succeeded: bool) -> bytes | None:
         line = self._end(its_id)

@@ -201,8 +201,9 @@ class _Daemon:
         finally:
             self._invocations.remove(invocation)
             following.cancel()
-            if is_session:
+            if is_session or invocation.arguments[0] == "console":
                 self._needed = time.monotonic()
+            if is_session:
                 log.info("A session ended in %s.", invocation.environment.directory)
 
 

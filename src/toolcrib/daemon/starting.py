@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 from toolcrib.daemon import place
-from toolcrib.daemon.connection import Connection
+from toolcrib.daemon.connection import GREETING_SECONDS, Connection
 from toolcrib.daemon.place import Unavailable
 
 _START_SECONDS = 30
@@ -31,7 +31,7 @@ def reach(path: str) -> Connection:
             connection = _connect(path)
             greeted = None
             try:
-                if greeted := connection.greeting(_START_SECONDS):
+                if greeted := connection.greeting(_patience(path)):
                     return connection
             finally:
                 if not greeted:
@@ -41,6 +41,14 @@ def reach(path: str) -> Connection:
     except OSError as error:
         raise Unavailable(f"{error.filename or path} cannot be used: {error.strerror or error}") from None
     raise Unavailable(f"the daemon ends as it starts (see {place.log_file()})")
+
+
+def _patience(path: str) -> float:
+    """Long for a daemon that is still starting. Clients do not wait long for one that is stuck."""
+    with contextlib.suppress(FileNotFoundError):
+        if time.time() - os.stat(path).st_mtime < _START_SECONDS:
+            return _START_SECONDS
+    return GREETING_SECONDS
 
 
 def _connect(path: str) -> Connection:
