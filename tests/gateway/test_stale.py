@@ -1,10 +1,12 @@
 """A write asks when what it replaces is no longer what its run read."""
 
+import uuid
+
 import pytest
 
 import toolcrib
 from tests.support import reference_server
-from tests.support.desk import connector_toml, takes
+from tests.support.desk import TEXT, connector_toml, takes
 
 pytestmark = pytest.mark.anyio
 
@@ -66,3 +68,33 @@ async def test_a_run_s_own_writes_are_no_edits(gateway, desk, read):
         "\n".join([f"await desk.{read}", write.format(1), write.format(2), PAUSE, write.format(3)])
     )
     assert ((await resumed(gateway, paused)).status, desk.tickets[1]["title"]) == ("completed", "3")
+
+
+ENVELOPES = {
+    "none": lambda value: value,
+    "data": lambda value: {"data": value, "request_id": str(uuid.uuid4())},
+    "noun": lambda value: {"ok": True, "cards" if isinstance(value, list) else "card": value},
+}
+
+
+@pytest.mark.parametrize("key", ["id", "card_id", "slug", "name"])
+@pytest.mark.parametrize("envelope", ENVELOPES)
+async def test_an_edit_is_seen_whatever_a_record_s_key_and_envelope(desk, key, envelope):
+    cards, wrap = {each: {key: each, "colour": "Old", "column": "todo"} for each in "ab"}, ENVELOPES[envelope]
+    desk.add("list_cards", lambda _: wrap([dict(each) for each in cards.values()]), input_schema=takes())
+    desk.add("get_card", lambda given: wrap(dict(cards[given[key]])), input_schema=takes(**{key: TEXT}))
+    desk.add(
+        "update_card", lambda given: cards[given[key]].update(given), input_schema=takes(**{key: TEXT}, colour=TEXT)
+    )
+    async with toolcrib.open(connectors=[desk]) as gateway:
+        for read in ("list_cards()", f'get_card({key}="a")'):
+            for card, field in (("a", "colour"), ("a", "column"), ("b", "colour")):
+                paused = await gateway.execute(
+                    f'await desk.{read}\n{PAUSE}\nawait desk.update_card({key}="a", colour="New")'
+                )
+                cards[card][field] += " by hand"
+                reasons = [each["reason"] for each in (await resumed(gateway, paused)).get("pending", ())]
+                edit = (
+                    f"The record with {key} a has changed since this run read it, and this call would overwrite that."
+                )
+                assert reasons == ([edit] if (card, field) == ("a", "colour") else []), (read, card, field)

@@ -78,7 +78,8 @@ def decide(verdict: Verdict, arguments: Json, facts: Facts) -> Decision:
         if approval.definition_changed:
             return _ask(f"The tool's definition changed after it was approved. {reason}", facts)
         if approval.state_changed:
-            return _ask(f"What it would change is no longer as it was when it was approved. {reason}", facts)
+            changed = "What it would change is no longer as it was when it was approved."
+            return _ask(reason if facts.stale else f"{changed} {reason}" if safety == "gated" else changed, facts)
         return Decision("run", "gated", reason, approval.by)
     if facts.stale or facts.protected:
         return _ask(reason, facts)

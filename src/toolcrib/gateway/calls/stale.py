@@ -22,11 +22,12 @@ from toolcrib.gateway.sizes import fits
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.introspection import lexicon
 from toolcrib.introspection.fields import is_volatile
-from toolcrib.introspection.words import folded, is_identifier, vocabulary, words_of
+from toolcrib.introspection.words import folded, is_identifier, singular, vocabulary, words_of
 from toolcrib.listing import Json
 from toolcrib.results import script_value
 from toolcrib.store.records import CallRecord
 from toolcrib.text import shorten
+from toolcrib.undo.answers import layers
 
 _CONTENT = vocabulary("content contents text body data value values edits newstring newtext markdown source patch")
 _ABOUT_A_THING = vocabulary("info stat stats status metadata")
@@ -66,8 +67,8 @@ class _Index:
 
     position: int = 0
     readings: dict[str, list[_Reading]] = field(default_factory=lambda: defaultdict(list))
-    objects: dict[tuple[str, str], list[tuple[Json, _Reading]]] = field(default_factory=lambda: defaultdict(list))
-    """By connector and id, each with the read that gave it."""
+    objects: dict[tuple[str, str, str], list[tuple[Json, _Reading]]] = field(default_factory=lambda: defaultdict(list))
+    """By connector and each identifier's key and value, with the read that gave it."""
 
 
 _INDEXES: WeakKeyDictionary[Run, _Index] = WeakKeyDictionary()
@@ -97,13 +98,13 @@ async def take_baselines(run: Run) -> None:
                 dispatch.recorded_read(run, entry.section, entry.tool.path, payload),
             ):
                 result = await dispatch.call(run, entry, reading.arguments, timeout, is_read=True)
-                payload.digests = _digests(script_value(entry.tool.spec, result))
+                payload.digests = _digests(entry, script_value(entry.tool.spec, result))
 
 
 def _compared(reading: _Reading, fields: set[str], replaces_content: bool) -> set[str]:
     """Which of a reading's digests the write has to do with."""
     if reading.digests is None:
-        reading.digests = _digests(None if reading.among_others else reading.value)
+        reading.digests = _digests(reading.entry, None if reading.among_others else reading.value)
     if shared := (reading.digests.keys() & fields) - {folded(name) for name in reading.names}:
         return shared
     is_file = any(_FILE.intersection(words_of(name)) for name in reading.names)
@@ -112,26 +113,34 @@ def _compared(reading: _Reading, fields: set[str], replaces_content: bool) -> se
 
 async def _edit_since(run: Run, reading: _Reading, compared: set[str], look: Look | None) -> Edit | None:
     now = await _read_again(run, reading, look)
+    fresh = _digests(reading.entry, now)
     if reading.among_others:
         same = _holds(reading.value, now)
     else:
-        then, fresh = reading.digests or {}, _digests(now)
-        same = all(then[key] == fresh.get(key) for key in compared)
-    return None if same else Edit(_named(reading.names), _digest([_digests(now).get(key) for key in sorted(compared)]))
+        same = all((reading.digests or {})[key] == fresh.get(key) for key in compared)
+    return None if same else Edit(_named(reading.names), _digest([fresh.get(key) for key in sorted(compared)]))
 
 
 async def _edit_of_listed(run: Run, index: _Index, fields: set[str], look: Look) -> Edit | None:
-    now = _unwrapped(script_value(look.reader.tool.spec, look.result))
-    if not isinstance(now, dict) or "id" not in now:
+    now = _unwrapped(look.reader, script_value(look.reader.tool.spec, look.result))
+    if not isinstance(now, dict):
         return None
-    for then, reading in reversed(index.objects.get((look.reader.link.name, str(now["id"])), ())):
-        if not _alike(then, now):
+    asked_for = {str(value) for _, value in _leaves(look.arguments)}
+    identity = {key: value for key, value in _identifiers(now).items() if key == "id" or value in asked_for}
+
+    def is_it(item: Json) -> bool:
+        shared = identity.keys() & item.keys()
+        return bool(shared) and all(str(item[key]) == identity[key] for key in shared) and _alike(item, now)
+
+    listed = [found for each in identity.items() if (found := index.objects.get((look.reader.link.name, *each)))]
+    for then, reading in reversed(min(listed, key=len, default=[])):
+        if not is_it(then):
             continue
         keys = [key for key in then.keys() & now.keys() if folded(key) in fields and then[key] != now[key]]
         if keys := sorted(key for key in keys if not _own_change(run, reading.position, key, look)):
             # A list may abridge its items, so only the same list can tell.
-            again = (each for each in _objects(await _read_again(run, reading, look)) if each["id"] == then["id"])
-            if not any(all(each.get(key) == then[key] for key in keys) for each in again if _alike(each, then)):
+            again = filter(is_it, _objects(await _read_again(run, reading, look)))
+            if not any(all(each.get(key) == then[key] for key in keys) for each in again):
                 return Edit(_named(look.arguments), _digest([now[key] for key in keys]))
         break
     return None
@@ -184,7 +193,8 @@ def _add(index: _Index, run: Run, call: CallRecord, position: int) -> None:
     if payload.purpose is None:
         whole = _Reading(position, entry, arguments, {})
         for each in _objects(value):
-            index.objects[entry.link.name, str(each["id"])].append((each, whole))
+            for key, name in _identifiers(each).items():
+                index.objects[entry.link.name, key, name].append((each, whole))
     words = set(words_of(entry.tool.method))
     if not words & lexicon.GETS or words & _ABOUT_A_THING or (value is None and not payload.purpose):
         return
@@ -242,16 +252,21 @@ def _same_path(one: str, other: str) -> bool:
 
 
 def _named(names: Json) -> str:
-    return shorten(", ".join(f"{key} {value}" for key, value in names.items()), 200)
+    if len(names) == 1 and _FILE.intersection(words_of(*names)):
+        return shorten(str(*names.values()), 200)
+    return shorten("The record with " + ", ".join(f"{key} {value}" for key, value in names.items()), 200)
 
 
-def _unwrapped(value: Any) -> Any:
-    inner = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else None
-    return inner if isinstance(inner, dict) else value
+def _unwrapped(reader: Entry, value: Any) -> Any:
+    """A record's fields, with any that stand beside its envelope, as those may be its own too."""
+    if not isinstance(value, dict):
+        return value
+    *envelopes, record = layers(value, {singular(word) for word in words_of(reader.tool.method)})
+    return {key: each for outer in envelopes if len(outer) > 1 for key, each in outer.items()} | record
 
 
-def _digests(value: Any) -> dict[str, str]:
-    if isinstance(value := _unwrapped(value), dict):
+def _digests(reader: Entry, value: Any) -> dict[str, str]:
+    if isinstance(value := _unwrapped(reader, value), dict):
         return {folded(key): _digest(each) for key, each in value.items() if not is_volatile(key)}
     return {} if isinstance(value, list) else {_WHOLE: _digest(value)}
 
@@ -269,11 +284,19 @@ def _holds(whole: Any, part: Any) -> bool:
 
 
 def _objects(value: Any, depth: int = 0) -> Iterator[Json]:
-    if isinstance(value, dict) and "id" in value:
+    if isinstance(value, dict):
         yield value
-    elif isinstance(value, dict | list) and depth < _DEPTH:
+    if depth < _DEPTH and (isinstance(value, list) or (isinstance(value, dict) and "id" not in value)):
         for child in value.values() if isinstance(value, dict) else value:
             yield from _objects(child, depth + 1)
+
+
+def _identifiers(record: Json) -> dict[str, str]:
+    """Its `id`, or else each field by which it may be found."""
+    if "id" in record:
+        return {"id": str(record["id"])}
+    plain = ((key, value) for key, value in record.items() if type(value) in (str, int))
+    return {key: str(value) for key, value in plain if key == "name" or is_identifier(key)}
 
 
 def _alike(one: Json, other: Json) -> bool:
