@@ -5,7 +5,7 @@ import pytest
 from benchmarks.support import everyday
 from benchmarks.support.workshop import Workshop, perform
 from benchmarks.tasks import faults
-from tests.support.local import approved, call, fill, question, tree, undone
+from tests.support.local import approved, call, fill, gateway_over, question, tree, undone
 from toolcrib.policy.packs import shipped_packs
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow, pytest.mark.timeout(900)]
@@ -23,6 +23,12 @@ async def git_calls(gateway, shop):
         assert shop.git("ls-files", "--stage") != index
         await undone(gateway, outcome)
         assert shop.git("ls-files", "--stage") == index
+
+    above_the_state = {"git": shop.connector("git") | {"cwd": str(shop.root)}}
+    async with gateway_over(shop.root / "other.toml", above_the_state, shop.root / "other-state") as other:
+        await undone(other, outcome := await call(other, "git.git_add", **repo, files=["."]))
+        assert outcome["status"] == "completed"
+        assert await question(other, "git.git_add", **repo, files=["../other-state"])
 
     changes = (await question(gateway, "git.git_commit", **repo, message="Try"))["changes"]
     shown = [(each["field"].split()[0], each["before"], each["after"]) for each in changes]

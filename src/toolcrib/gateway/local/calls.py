@@ -53,6 +53,12 @@ def objection(entry: "Entry", arguments: Json) -> str | None:
     named = list(dict.fromkeys(each for each in mentions(arguments) if not is_known or each.role != "other"))
     if sum(1 + each.text.count("/") + each.text.count("\\") for each in named) > MAX_NAMES:
         return f"Its arguments hold more than the {MAX_NAMES:,} names that are checked for protected paths."
+    if isinstance(recipe, Git) and isinstance(repository := arguments.get(recipe.repository), str):
+        # Git starts a relative path at its repository, wherever the server runs.
+        named = [
+            each if each.text == repository else replace(each, text=os.path.join(repository, each.text))
+            for each in named
+        ]
     call = _NamedPaths(entry.section.protection, folders, pack, named)
     words = words_of(entry.tool.method)
     if not writes or isinstance(recipe, Git):
