@@ -1,6 +1,7 @@
 """One question for a whole script, and no write that it did not show."""
 
 import asyncio
+import sqlite3
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 import toolcrib
 from tests.support.desk import NUMBER, TEXT, Desk, takes
+from toolcrib.display.plans import lines
 from toolcrib.errors import ConflictError, InputError, NotFoundError
 
 pytestmark = pytest.mark.anyio
@@ -252,3 +254,32 @@ async def test_a_read_that_fails_ends_the_plan_unless_an_earlier_step_may_mend_i
     desk.add("get_case", LookupError("No such case"), input_schema=takes(title=TEXT), annotations=READ_ONLY)
     paused = await gateway.execute(f'await desk.open_case(title="a")\nawait desk.get_case(title="{title}")')
     assert (paused.plan["complete"], "No such case" in paused.plan.get("message", "No such case")) == (complete, True)
+
+
+@pytest.mark.parametrize("edited", [False, True])
+async def test_statements_that_build_on_one_another_ask_once_unless_someone_changed_the_rows(desk, configure, edited):
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    database.row_factory = lambda cursor, row: dict(sqlite3.Row(cursor, row))
+    database.executescript("CREATE TABLE stock (id, n); INSERT INTO stock VALUES (1, 1), (2, 2)")
+    desk.add("run_sql", lambda given: database.execute(given["sql"]).fetchall(), input_schema=takes(sql=TEXT))
+    statements = [
+        "INSERT INTO stock VALUES (3, 7)",
+        "UPDATE Stock SET n = 7 WHERE id = 1",
+        "DELETE FROM stock WHERE n = 7",
+    ]
+    config = configure('[tools."desk.run_sql"]\nsql = { argument = "sql", dialect = "sqlite" }')
+    async with toolcrib.open(config, connectors=[desk]) as gateway:
+        paused = await gateway.execute(f"for sql in {statements}:\n    await desk.run_sql(sql=sql)")
+        [plan] = await gateway.plans()
+        assert plan["steps"][-1]["subject"] == "0 rows of stock (before the earlier steps)"
+        if edited:
+            database.execute("UPDATE stock SET n = 7 WHERE id = 2")
+        assert (await approved(gateway, paused)).status == ("paused" if edited else "completed")
+    assert [row["id"] for row in database.execute("SELECT id FROM stock")] == ([1, 2, 3] if edited else [2])
+    database.close()
+
+
+async def test_a_lone_removal_is_shown_as_what_would_go(gateway):
+    await gateway.execute("await desk.delete_ticket(id=1)")
+    shown = [line.text.strip() for line in lines(*await gateway.plans())]
+    assert shown[shown.index("Removes:") :][1:4] == ["- id: 1", '- title: "Ticket 1"', '- status: "open"']

@@ -118,6 +118,11 @@ def _group_lines(group: Group) -> Iterator[Line]:
         text = "(the changes below)" if in_diff else _value(value)
         yield Line("plain", f"   {printable(name)} = " + text.replace("\n", "\n   "))
     since = ", as it is before the earlier steps" if first.get("follows") else ""
+    if changes and _changes(first) == _REMOVED:
+        yield Line("note", f"   Removes{since}:")
+        held = (change for change in changes if change["before"] is not None)
+        yield from (Line("-", f"     - {printable(each['field'])}: {exact(each['before'])}") for each in held)
+        changes = ()
     for field, same_field in itertools.groupby(changes, key=lambda change: change["field"]):
         yield Line("note", f"   Changes {printable(field)}{since}:")
         for line in (line for change in same_field for line in before_and_after(change["before"], change["after"])):

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 
 from toolcrib.errors import ToolcribError
 from toolcrib.gateway.calls import dispatch
@@ -11,6 +13,7 @@ from toolcrib.gateway.payloads import PlanStep
 from toolcrib.gateway.plans.arguments import names_in, stand_ins
 from toolcrib.gateway.runs.run import Run
 from toolcrib.undo import Preview
+from toolcrib.undo.kinds.rows import Rows
 
 MAX_SECONDS = 10
 _AT_ONCE = 8
@@ -39,6 +42,26 @@ async def add_previews(run: Run, steps: Sequence[PlanStep]) -> None:
         elif step.shown is not None and (step.shown.changes or run.view.entry(step.path).recipe(step.arguments)):
             step.follows = any(not theirs.isdisjoint(subject or own) for _, theirs in earlier)
         earlier.append((step.fingerprint, own | subject))
+    _follow_tables(run, steps)
+
+
+def _follow_tables(run: Run, steps: Sequence[PlanStep]) -> None:
+    """The rows that a statement matches depend on each earlier statement that names its table."""
+    recipes = [run.view.entry(step.path).recipe(step.arguments) if step.shown else None for step in steps]
+    databases = {step.fingerprint for step, recipe in zip(steps, recipes, strict=True) if isinstance(recipe, Rows)}
+    named: set[tuple[str, str]] = set()
+    for step, recipe in zip(steps, recipes, strict=True):
+        if isinstance(recipe, Rows) and step.shown:
+            step.follows = any((step.fingerprint, word) in named for word in _words(recipe.table)[-1:])
+            if step.follows and step.shown.subject:  # "0 rows" may be all of them by then.
+                step.shown = replace(step.shown, subject=f"{step.shown.subject} (before the earlier steps)")
+        if step.fingerprint in databases:
+            texts = (each for each in step.arguments.values() if isinstance(each, str))
+            named.update((step.fingerprint, word) for text in texts for word in _words(text))
+
+
+def _words(sql: str) -> list[str]:
+    return re.findall(r"\w+", sql.casefold())
 
 
 async def changed_since(run: Run, steps: Sequence[PlanStep]) -> set[str]:

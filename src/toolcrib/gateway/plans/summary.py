@@ -47,7 +47,12 @@ def _clause(steps: Sequence[PlanStep], *, by_name: bool) -> str:
     times = "" if count == 1 else f" {count:,} times"
     if name.words and name.words[-1] in _STATEMENTS and name.verb not in lexicon.CREATES | lexicon.REMOVES:
         touched = " and ".join(shorten(each, 60) for each in subjects)
-        return f"changes {touched}" if len(subjects) == count <= 2 else f"runs {_some(count, 'database statement')}"
+        is_known = len(subjects) == count <= 2 and not any(step.follows for step in steps)
+        return f"changes {touched}" if is_known else f"runs {_some(count, 'database statement')}"
+    if name.words == ("git", "add"):
+        return f"stages changes{times}"
+    if len(name.words) > 1 and name.words[0] == "new":
+        return f"creates {_some(count, ' '.join(name.words[1:]))}"
     if name.verb not in name.words or name.verb in _VAGUE or not name.verb.isascii():
         return f"calls {steps[0].path}{times}"
     verb, at = _ending_in_s(name.verb), name.words.index(name.verb)
