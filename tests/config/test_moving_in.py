@@ -82,7 +82,7 @@ def test_connect_writes_a_command_that_runs_with_a_thin_environment_and_revert_r
         {"TOOLCRIB_HOME": str(home), "TOOLCRIB_CACHE": os.environ["TOOLCRIB_CACHE"]},
     )
     thin = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
-    assert b"toolcrib" in subprocess.check_output([entry["command"], *entry["args"][:-3], "--version"], env=thin)
+    assert b"toolcrib" in subprocess.check_output([entry["command"], *entry["args"][:-4], "--version"], env=thin)
     run("connect", "claude-desktop", "--revert")
     assert not file_of("claude-desktop").exists()
 
