@@ -87,6 +87,14 @@ async def test_a_tools_own_raw_argument_still_reaches_it(serving):
     assert (own, whole["content"][0]["text"]) == ({"raw": 1}, '{"raw": 2}')
 
 
+@pytest.mark.parametrize("call", ["m.get_it(raw=True)", "m.get_it({}, {'raw': True})"])
+async def test_raw_on_a_plain_call_is_answered_with_a_call_that_works(serving, call):
+    advised = 'codemode.call("m.get_it", arguments, {"raw": true})'
+    async with toolcrib.open(serving({"name": "get_it", "inputSchema": {"additionalProperties": False}})) as gateway:
+        assert advised in (await gateway.execute(f"await {call}"))["error"]["message"]
+        assert "content" in (await gateway.execute(f"arguments = {{}}\nawait {advised}")).result
+
+
 async def test_a_next_page_is_told_of_until_the_script_fetches_it(api, server):
     assert "the link header, which may give a next page" in (await api.describe("api.op")).types
     link = '</things?team=a>; rel="prev", </things?team=a&cursor=zq81&key=k3y-of-ours>; rel="next"'

@@ -42,6 +42,10 @@ def plain_copy(path: str, arguments: Any) -> Json:
     return plain
 
 
+def whole_reply_advice(path: str) -> str:
+    return f'For the whole reply, write codemode.call("{path}", arguments, {{"raw": true}}).'
+
+
 class Checker:
     def __init__(self, path: str, schema: Json) -> None:
         self._path = path
@@ -91,8 +95,10 @@ class Checker:
         worst = ([fault for fault in faults if not fault.default] or faults)[:MOST_FAULTS]
         fields = {shorten(".".join(map(str, fault.at)), 1000): fault.text for fault in worst}
         listed = "; ".join(f"{field}: {text}" if field else text for field, text in fields.items())
+        wants_raw = "raw" in fields and "raw" not in (self._schema.get("properties") or ())
+        advice = whole_reply_advice(self._path) if wants_raw else self._usage()
         return InvalidArgumentsError(
-            f"Wrong arguments for {self._path}: {listed or 'they do not fit its schema'}. {self._usage()}",
+            f"Wrong arguments for {self._path}: {listed or 'they do not fit its schema'}. {advice}",
             paths=[field for field in fields if field],
         )
 

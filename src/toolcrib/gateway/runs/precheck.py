@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from toolcrib.errors import ConnectorError, InvalidArgumentsError, ToolcribError, UnknownTargetError
-from toolcrib.gateway.calls.arguments import plain_copy
+from toolcrib.gateway.calls.arguments import plain_copy, whole_reply_advice
 from toolcrib.gateway.calls.dispatch import connected
 from toolcrib.gateway.runs.run import Run
 from toolcrib.gateway.upstreams.views import View
@@ -16,6 +16,8 @@ from toolcrib.suggest import nearest_names
 
 def tool_arguments(name: str, args: Sequence[Any], kwargs: Json) -> Any:
     """A script passes one object, keyword arguments, or both."""
+    if len(args) == 2 and args[1] == {"raw": True} and not name.startswith("codemode."):
+        raise InvalidArgumentsError(f"{name} takes no options. {whole_reply_advice(name)}")
     if len(args) > 1 or (args and kwargs and not isinstance(args[0], dict)):
         raise InvalidArgumentsError(f'{name} takes one object of named arguments, as in {name}({{"name": value}}).')
     if not args:
