@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.support import mock_server
 from tests.support.commands import Terminal
 from tests.support.upstream import tool
 
@@ -108,6 +109,23 @@ def test_allow_warns_away_from_the_runs_and_does_not_guess_between_two_places(sh
     shell("call", "desk.delete_ticket", *desk.option)
     assert "several places" in shell("allow", "desk.delete_ticket", status=2).err
     assert shell.json("allow", "--list") == {"grants": []}
+
+
+def test_allow_goes_by_the_open_project_and_not_by_where_the_editor_started(shell, desk, monkeypatch, tmp_path):
+    (project := tmp_path / "shop").mkdir()
+    desk.configure(desk=mock_server.entry(desk.spec) | {"cwd": "${workspaceFolder}"})
+    monkeypatch.setenv("TOOLCRIB_WORKSPACE", str(project))
+    pause(shell, desk)
+    monkeypatch.delenv("TOOLCRIB_WORKSPACE")
+    assert f"from {project}," in shell("allow", "desk.delete_ticket", *desk.option).err
+    monkeypatch.chdir(project)
+    assert "another connector" not in shell("allow", "desk.delete_ticket", *desk.option).err
+
+
+def test_allow_gives_the_fault_of_a_connector_that_cannot_start(shell, desk):
+    desk.configure(env={"KEY": "${NEVER_SET}"})
+    failure = shell.json("allow", "desk.delete_ticket", *desk.option, status=1)["error"]
+    assert "NEVER_SET" in failure["message"]
 
 
 @pytest.mark.parametrize(

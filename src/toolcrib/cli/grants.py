@@ -74,7 +74,7 @@ def _say_standing(source: Source, standing: list[Json]) -> None:
             "Uses left": [grant["usesLeft"]],
             "Until": [local_time(grant["expires"]) if grant["expires"] else None if grant["runId"] else "revoked"],
             "Only in": [grant["runId"]],
-            "Only from": [grant["directory"] and f"a gateway started in {grant['directory']}"],
+            "Only from": [grant["directory"] and f"a client that works in {grant['directory']}"],
             "Only for": [grant["caller"]],
             "Given by": [grant["grantedBy"]],
         }

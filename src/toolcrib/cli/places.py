@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from toolcrib.catalog.names import sanitize_tool_name
 from toolcrib.cli.output import tell
@@ -31,16 +32,17 @@ async def _other_place(front: Front, connector: str) -> Source | None:
         return None
     if section := front.view.section(connector):
         if here := section.link.inherited_directory:
-            used = [each for each in await front.places_of(section.namespace) if each.config == front.config.path]
-            if used and all(each.directory != here for each in used):
-                there = (
-                    f"Runs called {connector} from {used[0].directory}, where it is another connector than in {here}"
-                )
-                warn(printable(f"{there}. To reach that one, run this command there, or give it a `cwd`."))
+            places = [each for each in await front.places_of(section.namespace) if each.config == front.config.path]
+            used = [section.link.directory_under(each.environment) for each in places]
+            if used and here not in used:
+                there = f"Runs called {connector} from {used[0]}, where it is another connector than in {here}"
+                warn(printable(f"{there}. To reach that one, run this command there."))
         return None
     if source.config or source.profile:
         return None
     places = [each for each in await front.places_of(sanitize_tool_name(connector)) if each.config != front.config.path]
+    if len(places) > 1:  # An editor may start in one folder for all its projects.
+        places = list(dict.fromkeys(replace(each, workspace=None) for each in places))
     if len(places) > 1:
         known = "; ".join(map(_named, places[:_PLACES_SHOWN]))
         raise InputError(f"Runs called {connector} in several places: {known}. Run this in one, with its --config.")
@@ -48,4 +50,6 @@ async def _other_place(front: Front, connector: str) -> Source | None:
 
 
 def _named(place: Source) -> str:
-    return f"{place.config} in {place.directory}" + (f" with the profile {place.profile}" if place.profile else "")
+    return f"{place.config} in {place.workspace or place.directory}" + (
+        f" with the profile {place.profile}" if place.profile else ""
+    )

@@ -1,6 +1,7 @@
 """Getting back to the connectors that a run used, from any process."""
 
 import contextlib
+from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from toolcrib.store.vault import REDACTED
 
 S = TypeVar("S", bound=Session)
 
+_PAYLOADS_READ = 20
 _RUNS_READ = 200
 
 
@@ -113,11 +115,17 @@ async def elsewhere(session: S, source: Source) -> AsyncIterator[S]:
 async def places_of(session: Session, namespace: str) -> list[Source]:
     """Where a connector was last called, newest first."""
     runs = await session.store.read(queries.recent_runs, queries.Filter(path=f"{namespace}.*", limit=_RUNS_READ))
-    places = dict.fromkeys(
-        _in_window_of(RunPayload.redacted(run), Source(Path(run.directory), Path(run.config), run.profile))
-        for run in runs
-        if run.config
-    )
+    places: dict[Source, None] = {}
+    seen: Counter[Source] = Counter()
+    for run in runs:
+        if not run.config:
+            continue
+        start = Source(Path(run.directory), Path(run.config), run.profile)
+        seen[start] += 1
+        # Only a payload names the open project, and payloads can be large.
+        if seen[start] <= _PAYLOADS_READ and (whole := await session.store.read(queries.run, run.id)):
+            project = _in_window_of(RunPayload.redacted(whole), replace(start, variables={})).environment.workspace
+            places[replace(start, workspace=str(project)) if project not in (None, start.directory) else start] = None
     return [each for each in places if each.config and each.config.exists()]
 
 

@@ -72,6 +72,9 @@ async def allow(
         raise ForbiddenError("Only the operator can allow tools ahead of time. Approve a pending call instead.")
     view = await session.settled_view()
     entries = [view.entry(tool.path) for tool in view.catalog.tools if names_tool(pattern, tool)]
+    section = view.section(pattern.partition(".")[0])
+    if not entries and section and section.link.error:
+        raise section.link.error.with_traceback(None)
     if not entries and any(mark in pattern for mark in "*?["):
         raise UnknownTargetError(f"No tool matches {pattern!r}. `toolcrib tools` lists their paths.")
     entries = entries or [view.entry(pattern)]

@@ -13,9 +13,9 @@ from typing import Literal
 
 from toolcrib.config import local, resolve
 from toolcrib.config.model import ConnectorConfig
-from toolcrib.config.references import WORKSPACE
+from toolcrib.config.references import references_of
 from toolcrib.connectors.base import Connector, Event
-from toolcrib.environment import Root
+from toolcrib.environment import Environment, Root
 from toolcrib.errors import ConnectorError, StoreError, ToolcribError
 from toolcrib.gateway.upstreams import memory
 from toolcrib.gateway.upstreams.cache import Cache
@@ -110,8 +110,15 @@ class Link:
 
     @property
     def inherited_directory(self) -> Path | None:
-        """Set where the server runs wherever the gateway does. From another directory it is another connector."""
-        return self._around.directory if self.config.command and self.declared.cwd in (None, WORKSPACE) else None
+        """Set where the server follows its client's folder. From another folder it is another connector."""
+        return self.directory_under(self.declared.environment)
+
+    def directory_under(self, environment: Environment) -> Path | None:
+        if not self.declared.error and any(
+            each.kind == "place" and each.name != "userHome" for each in references_of(self.declared)
+        ):
+            return environment.workspace or environment.directory
+        return environment.directory if self.declared.command and self.declared.cwd is None else None
 
     @property
     def change_notice(self) -> str:
