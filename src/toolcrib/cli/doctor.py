@@ -155,7 +155,7 @@ def _say_failure(connector: Json) -> None:
         _say_under("\n  | ".join(["The end of its output:", *connector["output"]]))
     if connector["runs"]:
         _say_under(f"It is configured as: {connector['runs']}")
-    _say_under("Mend that entry, or switch it off with `enabled = false`. The other connectors work without it.")
+    _say_under("The other connectors work without it. If you do not need it, set `enabled = false` in its entry.")
 
 
 def _say_under(text: str) -> None:

@@ -22,7 +22,7 @@ from toolcrib.config.gateway_entry import (
 from toolcrib.config.importing import launch_key, likeness, widens, wider
 from toolcrib.config.model import Config, ConnectorConfig, Rule
 from toolcrib.config.places import user_files
-from toolcrib.config.sources import variable_for
+from toolcrib.config.sources import input_file, variable_for
 from toolcrib.config.tables import suggestion
 from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError
@@ -173,12 +173,12 @@ def _cautions(plan: Connection, config: Config) -> list[str]:
     if not gateway.enabled or gateway.include_tools == ():
         cautions.append(f"The settings of {file.dialect.title} keep {name} off. Allow it there.")
     unset = [one for one in needed_variables(config) if one not in plan.variables and file.dialect is CLAUDE_DESKTOP]
-    unset += [
-        variable_for("input", one) for one in unanswered_inputs(config) if one not in inputs_asked_by(file, config)
-    ]
+    inputs = [one for one in unanswered_inputs(config) if one not in inputs_asked_by(file, config)]
+    unset += [variable_for("input", one) for one in inputs]
     if unset:
         cautions.append(
             f"{file.dialect.title} may not supply {', '.join(unset)}. Give the values in the env of {name}."
+            + "".join(f" Or put {one} in {input_file(one, config.path.parent)}." for one in inputs if config.path)
         )
     if "archive-v0" in Path(plan.command[0]).parts:
         cautions.append("This toolcrib runs from uv's cache, which may be cleared. Install it with `uv tool install`.")
