@@ -197,6 +197,34 @@ def test_a_server_gets_the_variables_that_its_client_gave_it(monkeypatch, client
     assert ("AWS_PROFILE" in pay.env) == bool(passed), "another account makes it another connector"
 
 
+@pytest.mark.parametrize(
+    ("name", "package", "variable", "counts"),
+    [
+        ("notes", "@modelcontextprotocol/server-memory", "MEMORY_FILE_PATH", True),
+        ("redis", "cache-server", "REDIS_URL", True),
+        ("shop", "postgres-mcp", "DATABASE_URL", True),
+        ("shop", "postgres-mcp", "PGHOST", True),
+        ("files", "@modelcontextprotocol/server-filesystem", "DATABASE_URL", False),
+        ("git", "mcp-server-git", "GIT_ASKPASS", False),
+    ],
+)
+def test_an_inherited_address_makes_another_connector_of_the_server_that_it_is_for(
+    monkeypatch, name, package, variable, counts
+):
+    monkeypatch.setenv(variable, "db://ann:hunter22@localhost/staging")
+    give("claude-code", **{name: {"command": "npx", "args": ["-y", package]}})
+    move("claude-code")
+    server = resolve(loaded()[name])
+    assert (variable in server.env, "hunter22" in server.secrets.values()) == (counts, counts)
+
+
+def test_a_denied_tool_gets_no_prompt_when_init_runs_in_the_home_folder(monkeypatch):
+    give("claude-code", pay=PAY)
+    write(Path.home() / ".claude/settings.json", {"permissions": {"deny": ["mcp__pay__purge"]}})
+    monkeypatch.chdir(Path.home())
+    assert (move("claude-code"), always_asked(), loaded()["pay"].exclude_tools) == ({}, [], ("purge",))
+
+
 def test_the_gateway_itself_gets_proxies_certificates_and_the_keyring(monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
     move("codex"), move("gemini")

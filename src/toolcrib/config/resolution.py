@@ -95,13 +95,12 @@ def _resolve(connector: ConnectorConfig) -> ConnectorConfig:
         cwd=str(environment.locate(resolved.cwd, directory)) if resolved.cwd else None,
         identity_secrets={name: secret for name, secret in identities.items() if secret},
     )
-    if connector.inherit_env == "all":
+    account = account_of(connector)
+    if connector.inherit_env != "basic":
         for name, value in inherited(connector).items():
-            if looks_secret(name):
+            if looks_secret(name) or name in account:
                 expander.note_secrets("env", name, value)
-    return replace(
-        resolved, secrets=_secrets(resolved, expander.secrets), env={**account_of(connector), **resolved.env}
-    )
+    return replace(resolved, secrets=_secrets(resolved, expander.secrets), env={**account, **resolved.env})
 
 
 def _without(connector: ConnectorConfig, places: set[str]) -> ConnectorConfig:
@@ -189,8 +188,9 @@ class _Expander:
             folder = self._environment.user_home if name == "userHome" else self._environment.workspace
             if folder is None:
                 raise ConfigError(
-                    f"{place} uses ${{{name}}}, and the client did not say which project is open. Open a project, "
-                    f"run `toolcrib connect` again, or set {WORKSPACE_VARIABLE} to the folder."
+                    f"{place} uses ${{{name}}}, and nothing says which project is open. In a terminal, go to the "
+                    "project's folder. In a client, open a project or run `toolcrib connect` again. "
+                    f"Or set {WORKSPACE_VARIABLE} to the folder."
                 )
             return folder.name if name == "workspaceFolderBasename" else str(folder)
         if kind == "identity":

@@ -139,7 +139,7 @@ class Switches:
                 for name in projects:
                     self.off_elsewhere.update(projects.table(name).names("disabledMcpServers") or ())
             if not is_project_file and everywhere:
-                self._read_claude_projects([folder, *map(Path, projects)])
+                self._read_claude_projects([folder, *map(Path, projects)], own)
         for table in settings:
             self._off.update(name for key in lists for name in table.names(key) or ())
             self._denied += _claude_rules(table, "deny")
@@ -147,9 +147,11 @@ class Switches:
             self._read_hooks(table, "PreToolUse")
         self.off_elsewhere -= self._off
 
-    def _read_claude_projects(self, folders: Iterable[Path]) -> None:
+    def _read_claude_projects(self, folders: Iterable[Path], own: Path) -> None:
         """One config will serve them all, so what any of them denies or asks about asks everywhere."""
         for path in (path for folder in folders for path in _project_settings(folder)):
+            if path.parent == own:  # The home folder as a project: these are the user's settings, read as such.
+                continue
             with contextlib.suppress(ConfigError):  # Claude Code cannot use such a file either.
                 for table in self._open(path):
                     self._ask_about([*_claude_rules(table, "ask"), *_claude_rules(table, "deny")])

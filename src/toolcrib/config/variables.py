@@ -1,6 +1,9 @@
 """Which of its client's environment variables a server inherits."""
 
+import re
+
 from toolcrib.config.credentials import looks_secret
+from toolcrib.config.launchers import name_for_command
 from toolcrib.config.model import ConnectorConfig
 
 NETWORK = (
@@ -15,6 +18,15 @@ ACCOUNT = (
     *("AWS_SHARED_CREDENTIALS_FILE", "AZURE_CONFIG_DIR", "AZURE_SUBSCRIPTION_ID", "AZURE_TENANT_ID"),
     *("CLOUDSDK_CONFIG", "CLOUDSDK_ACTIVE_CONFIG_NAME", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT"),
     *("GH_HOST", "GH_CONFIG_DIR", "KUBECONFIG"),
+)
+# A variable that starts with a server's own name and ends like this says where its data is, as in `REDIS_URL`.
+_ADDRESS = re.compile(
+    r"(?:MCP_)?([A-Z0-9]+)_(?:\w+_)?"
+    r"(?:UR[LI]|DSN|HOST|PORT|ENDPOINT|CONNECTION_STRING|PATH|FILE|DIR|DB|DATABASE|DB_NAME|PROJECT(?:_ID)?|ORG|USER(?:NAME)?)"
+    r"|(PG)(?:HOST|HOSTADDR|PORT|DATABASE|USER|SERVICE)"
+)
+_DATABASES = frozenset(
+    "DB DATABASE SQL POSTGRES POSTGRESQL PG MYSQL MARIADB MSSQL SQLITE MONGO MONGODB MDB DBHUB".split()  # noqa: SIM905
 )
 
 _BASIC = frozenset(NETWORK) | frozenset(
@@ -38,8 +50,28 @@ def account_of(connector: ConnectorConfig) -> dict[str, str]:
     """The inherited variables that make it a different server when they differ."""
     if connector.in_client_file:  # Runs that were stored for such a server knew it without them.
         return {}
-    variables = connector.environment.variables
-    return {name: variables[name] for name in ACCOUNT if variables.get(name) and _inherits(connector, name)}
+    if connector.inherit_env == "basic":
+        return {}
+    words = _words_for(connector)
+    return {
+        name: value
+        for name, value in inherited(connector).items()
+        if value and (name in ACCOUNT or _is_address(name, words))
+    }
+
+
+def _words_for(connector: ConnectorConfig) -> set[str]:
+    """What the names of a server's own variables may start with."""
+    if not connector.command:
+        return set()
+    program = name_for_command([connector.command, *connector.args])
+    words = set(re.findall(r"[A-Z0-9]+", f"{connector.name} {program}".upper())) - {"MCP", "SERVER"}
+    return words | _DATABASES if words & _DATABASES else words
+
+
+def _is_address(name: str, words: set[str]) -> bool:
+    match = _ADDRESS.fullmatch(name.upper())
+    return match is not None and (match[1] or match[2]) in words
 
 
 def _inherits(connector: ConnectorConfig, name: str) -> bool:
