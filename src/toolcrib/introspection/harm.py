@@ -12,6 +12,7 @@ _CREDENTIALS = "money, messages, access or credentials"
 _ACCESS = "who has access"
 _DATA = "where data is sent"
 _CODE = "what code runs"
+_KEPT = "what is destroyed"
 
 _THINGS: Mapping[str, frozenset[str]] = {
     _CREDENTIALS: lexicon.SENSITIVE,
@@ -34,16 +35,20 @@ _FIELDS: Mapping[str, frozenset[str]] = {
         owner member collaborator viewer reader writer editor maintainer guest audience shared sharing privacy access
         protected restricted locked blocked banned suspended allow allowed can whitelist allowlist blacklist blocklist
         published publish draft auth authorization authentication oauth login cors cidr ip verified trusted
+        encrypted encryption attendee invitee participant
     """),
     _DATA: vocabulary("""
         url uri endpoint host hostname webhook hook callback redirect forward forwarding email mail recipient cc bcc
         phone destination sink remote upstream proxy dsn notify notification subscriber delivery
+        cname nameserver autoreply responder autoresponder
     """),
     _CODE: vocabulary("""
         script command cmd entrypoint exec executable handler hook env environment argv args sql javascript js html
         expression cron crontab rrule trigger pipeline workflow plugin dockerfile runtime
         action condition enabled disabled active paused
+        replica
     """),
+    _KEPT: vocabulary("retention retain purge prune"),
 }
 _WHOLE_FIELDS = {
     "to": _DATA,
@@ -52,6 +57,10 @@ _WHOLE_FIELDS = {
     "schedule": _CODE,
     "users": _ACCESS,
     "groups": _ACCESS,
+    "autoreply": _DATA,
+    "plan": _CREDENTIALS,
+    "planid": _CREDENTIALS,
+    "seats": _CREDENTIALS,
 }
 _SHOWN_LINKS = vocabulary("avatar icon logo image photo picture thumbnail cover website homepage home blog profile")
 _PROSE = vocabulary(
@@ -66,7 +75,9 @@ _NOTES: Mapping[str, re.Pattern[str]] = {
 _ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]{1,15}://\S+|[^\s@]{1,64}@[\w-]{1,63}(\.[\w-]{1,63})+)\s*", re.I)
 _OPENING = vocabulary("public published everyone anyone live")
 _SETTLING = vocabulary("sent paid refunded charged cancelled canceled void voided shipped submitted confirmed")
-_DEALS = vocabulary("order booking reservation purchase shipment")
+_ENDING = vocabulary("terminated destroyed purged erased wiped")
+_CONTAINER_IMAGE = re.compile(r"[\w.-]{1,99}(:\d{1,5})?(/[\w.-]{1,99}){0,9}(:[\w.-]{1,128}|@sha256:\w{64})")
+_DEALS = vocabulary("order booking reservation purchase shipment campaign")
 _MOST_FIELDS = 10_000
 
 
@@ -87,7 +98,7 @@ def bars_someone(words: Collection[str]) -> str | None:
 def field_at_stake(name: str, description: str = "") -> str | None:
     if is_sensitive(name):
         return _CREDENTIALS
-    words = {singular(word) for word in words_of(name)}
+    words = {form for word in words_of(name) for form in (word, singular(word))}  # `cors` is no plural.
     if words & _SHOWN_LINKS:
         return None
     named = _WHOLE_FIELDS.get(folded(name)) or next((stake for stake, some in _FIELDS.items() if words & some), None)
@@ -117,13 +128,16 @@ def _value_at_stake(key: str, value: str) -> str | None:
     words = {singular(word) for word in words_of(key)}
     if value.startswith("#!/") or "<script" in value.lower():
         return _CODE
+    if "image" in words and _CONTAINER_IMAGE.fullmatch(value):
+        return _CODE
     if words & (_PROSE | _SHOWN_LINKS):
         return None
     if _ADDRESS.fullmatch(value):
         return _DATA
     if words & {"tag", "label", "topic"}:
         return None
-    return _ACCESS if value.lower() in _OPENING else _CREDENTIALS if value.lower() in _SETTLING else None
+    states = {_ACCESS: _OPENING, _CREDENTIALS: _SETTLING, _KEPT: _ENDING}
+    return next((stake for stake, values in states.items() if value.lower() in values), None)
 
 
 def _changed_parts(name: str, before: Any, after: Any) -> Iterator[tuple[str, str, Any]]:
