@@ -57,3 +57,11 @@ def test_a_write_whose_reply_was_lost_is_named_until_a_person_settles_it(shell, 
     assert shell.json("settle", call["id"], "--happened")["state"] == "done"
     assert "All is well" in shell("doctor", *desk.option).out
     assert shell.json("undo", call["id"], status=1)["error"]["code"] == "not_undoable"
+
+
+def test_many_calls_that_cannot_be_undone_take_one_line(shell, desk, tmp_path):
+    (tmp_path / "many.py").write_text("for _ in range(5):\n    await desk.delete_ticket()")
+    shell("allow", "desk.delete_ticket", *desk.option)
+    run_id = shell.json("run", "many.py", *desk.option)["runId"]
+    said = shell("undo", run_id, status=1).out
+    assert (said.count("Could not undo"), "5 calls of desk.delete_ticket" in said) == (1, True)

@@ -1,5 +1,6 @@
 """How a run or an undo went, for a person. What it printed and gave goes to standard output, and remarks do not."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from toolcrib.cli.output import say, tell
@@ -10,6 +11,7 @@ from toolcrib.gateway import Source, spelled
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
 
+_MOST_LIKE_REFUSALS = 3
 _MOST_WRITES_LISTED = 20
 
 
@@ -49,7 +51,11 @@ def write_undo(write: Write, report: Json) -> None:
         write_changes(write, call["changes"])
     for call in report["alreadyUndone"]:
         write(f"Already undone: {_named(call)}")
-    for call in report["notUndone"]:
+    alike = Counter((call["path"], call["reason"]) for call in report["notUndone"] if call["code"] == "not_undoable")
+    many = {each: count for each, count in alike.items() if count > _MOST_LIKE_REFUSALS}
+    for (path, reason), count in many.items():
+        write(hanging(f"Could not undo {count:,} calls of {printable(path)}: {reason}"), fg="red")
+    for call in (each for each in report["notUndone"] if (each["path"], each["reason"]) not in many):
         reason = call["reason"].removeprefix("Not undone: ").replace("undo ID ", f"undo {call['id']} ")
         write(hanging(f"Could not undo {_named(call)}: {reason}"), fg="red")
         write_changes(write, [change for conflict in call.get("conflicts", ()) for change in conflict["changes"]])
