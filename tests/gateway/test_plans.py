@@ -283,3 +283,16 @@ async def test_a_lone_removal_is_shown_as_what_would_go(gateway):
     await gateway.execute("await desk.delete_ticket(id=1)")
     shown = [line.text.strip() for line in lines(*await gateway.plans())]
     assert shown[shown.index("Removes:") :][1:4] == ["- id: 1", '- title: "Ticket 1"', '- status: "open"']
+
+
+@pytest.mark.parametrize(("phone", "status"), [("1", "completed"), (None, "paused")])
+async def test_an_edit_of_what_the_plan_makes_asks_again_only_if_it_cannot_be_undone(desk, phone, status):
+    case = {"number": 41, "title": "a", "phone": phone}
+    desk.add("get_case", lambda _: dict(case), input_schema=takes(number=NUMBER))
+    desk.add("update_case", case.update, input_schema=takes(("title", "phone"), number=NUMBER, title=TEXT, phone=TEXT))
+    async with toolcrib.open(connectors=[desk]) as gateway:
+        paused = await gateway.execute(
+            'made = await desk.open_case(title="a")\nawait desk.update_case(number=made["number"], phone="2")'
+        )
+        assert paused.plan["steps"][1]["undoable"]
+        assert ((await approved(gateway, paused)).status, case["phone"] == "2") == (status, status == "completed")

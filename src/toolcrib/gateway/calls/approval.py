@@ -33,13 +33,20 @@ def of_step(
     by = f"{decision.by} (step {match.number} of {run.plan.id})" if run.plan else decision.by
     if edit or not _as_shown(run, match, step.shown, bool(step.undoable), snapshot):
         return Approval(by, state_changed=True)
-    # Shown as harmless, it gets no more than it would have had unasked.
-    if step.safety != "gated":
+    is_chained = any(stand_ins(step.arguments))
+    # Shown as harmless, it gets no more than it would have had unasked. A chained step could not be judged then.
+    if step.safety != "gated" and not (is_chained and _asks_only_to_be_seen(snapshot)):
         return None
     # Nobody saw the path that an earlier step gave it.
-    if any(stand_ins(step.arguments)) and (objection(entry, arguments) or objection_to_saved(entry, snapshot.saved)):
+    if is_chained and (objection(entry, arguments) or objection_to_saved(entry, snapshot.saved)):
         return None
     return Approval(by)
+
+
+def _asks_only_to_be_seen(snapshot: Snapshot) -> bool:
+    """It can be undone, as was said, and the harm lies in fields that the plan showed."""
+    saved = snapshot.saved
+    return bool(saved and snapshot.undoable and snapshot.harm and not saved.recipe.needs_disk)
 
 
 def _as_shown(run: Run, match: Match | None, shown: Preview | None, undoable: bool, snapshot: Snapshot) -> bool:
