@@ -11,7 +11,7 @@ from toolcrib.cli.process import run_until_signalled
 from toolcrib.cli.session import gateway_options, open_front, run_with
 from toolcrib.daemon.invocation import Invocation, current
 from toolcrib.errors import InputError
-from toolcrib.gateway import DEFAULT_PORT, Front, Source, loopback_url
+from toolcrib.gateway import DEFAULT_PORT, Front, Source, loopback_url, spelled
 from toolcrib.serve.console import login_link, serve_console
 from toolcrib.serve.console.sessions import LINK_SECONDS
 
@@ -48,7 +48,8 @@ def console_command(
 
     def on_ready(link: str) -> None:
         print_link(link, as_json)
-        tell("The console is running. `toolcrib console --link` gives another link, and Ctrl-C stops it.")
+        again = spelled(Source(source.directory, source.config), "console", "--link")
+        tell(f"The console is running. `{again}` gives another link, and Ctrl-C stops it.")
 
     async def serve() -> None:
         async with open_front(source, lasting=True) as front:

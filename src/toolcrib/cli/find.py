@@ -6,7 +6,7 @@ from toolcrib.catalog import DescribeOutput
 from toolcrib.cli.output import json_option, print_json, say, tell
 from toolcrib.cli.session import NO_CONNECTORS, gateway_options, run_with, settle
 from toolcrib.cli.showing import SAFETY_COLOURS, wrapped
-from toolcrib.gateway import Front, Source, link_named, spelled
+from toolcrib.gateway import Front, Source, link_named, spelled, with_options
 from toolcrib.listing import LANGUAGES, SAFETY_CLASSES, Json, Safety
 from toolcrib.text import printable
 
@@ -80,7 +80,7 @@ def _say_hits(source: Source, answer: Json) -> None:
         more = f"{len(hits):,} of {answer['total']:,} hits; --limit shows more. " if answer["truncated"] else ""
         tell(f"\n{more}Next: {spelled(source, 'describe', hits[0]['path'])}", dim=True)
     elif "message" in answer and "unavailable" not in answer:
-        say(NO_CONNECTORS)
+        say(with_options(NO_CONNECTORS, source, names_store=False))
     else:
         say(f"No tool matches. Try other words, or `{spelled(source, 'tools')}` for them all.")
     if "hint" in answer and "installable" not in answer:

@@ -12,7 +12,7 @@ from toolcrib.cli.output import json_option, print_json, say, tell
 from toolcrib.cli.session import NO_CONNECTORS, gateway_options, list_live, run_with
 from toolcrib.cli.showing import SAFETY_COLOURS, hanging, warn, wrapped, write_diff
 from toolcrib.errors import InputError
-from toolcrib.gateway import Front, Source, differs, read_catalog, spelled
+from toolcrib.gateway import Front, Source, differs, read_catalog, spelled, with_options
 from toolcrib.home import write_atomically
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable
@@ -150,7 +150,7 @@ def _say_tools(tools: Sequence[Json]) -> None:
 def _say_summary(source: Source, report: Json) -> None:
     failed = [each["name"] for each in report["connectors"] if "error" in each]
     if not report["connectors"]:
-        say(NO_CONNECTORS)
+        say(with_options(NO_CONNECTORS, source, names_store=False))
     if len(failed) == len(report["connectors"]):
         return
     ready = counted(len(report["connectors"]) - len(failed), "connector")

@@ -10,7 +10,7 @@ from toolcrib.gateway.approvals.waiting import MAX_LISTED
 from toolcrib.gateway.callers import Caller, Capabilities, Channel, Source
 from toolcrib.gateway.calls.call import FOR_THE_MODEL
 from toolcrib.gateway.calls.dispatch import FailedResult
-from toolcrib.gateway.commands import spelled
+from toolcrib.gateway.commands import spelled, with_options
 from toolcrib.gateway.commons import Commons, OwnProcessNeeded
 from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url
 from toolcrib.gateway.finding import unavailable
@@ -88,4 +88,5 @@ __all__ = [
     "spelled",
     "unavailable",
     "was_cut",
+    "with_options",
 ]

@@ -14,7 +14,7 @@ from toolcrib.store.records import CallRecord, RunRecord
 from toolcrib.text import shorten
 
 SEARCHED_RUNS = 2_000
-_RUNS_AT_ONCE = 100
+_READ_AT_ONCE = 100
 _NAMED_CALLS = 12
 _LONGEST_NAME = 1_000
 _NAMING = ("path", "file", "filename", "filepath", "file_path", "title", "name", "source", "url", "to", "query", "id")
@@ -38,7 +38,11 @@ class Activity:
 
     @property
     def writes(self) -> list[CallRecord]:
-        return [call for call in self.calls if call.safety != "read" and call.state in ("done", "unknown")]
+        return _writes(self.calls)
+
+
+def _writes(calls: Sequence[CallRecord]) -> list[CallRecord]:
+    return [call for call in calls if call.safety != "read" and call.state in ("done", "unknown")]
 
 
 async def activity(
@@ -48,42 +52,53 @@ async def activity(
     await session.hub.recover()
     wanted = wanted if session.caller.operator else replace(wanted, caller=session.caller.name)
     found: list[Activity] = []
-    for _ in range(SEARCHED_RUNS // _RUNS_AT_ONCE):
-        runs = await session.store.read(queries.recent_runs, replace(wanted, limit=_RUNS_AT_ONCE))
+    for _ in range(SEARCHED_RUNS // _READ_AT_ONCE):
+        runs = await session.store.read(queries.recent_runs, replace(wanted, limit=_READ_AT_ONCE))
         calls: dict[str, list[CallRecord]] = {run.id: [] for run in runs}
         for call in await session.store.read(queries.calls_of, list(calls), payload=False):
-            calls[call.run_id].append(call)
+            if call.safety != "read" or call.key or "/" in call.path:  # The gateway's own reads have no key.
+                calls[call.run_id].append(call)
+        if only_writes:
+            calls = {run_id: own for run_id, own in calls.items() if _writes(own)}
+        matching = await _matching(session, [call for own in calls.values() for call in own], text) if text else set()
         for run in runs:
-            if only_writes and not Activity(run, calls[run.id], (), None).writes:
+            if run.id not in calls or (text and not any(call.id in matching for call in calls[run.id])):
                 continue
-            if (each := await _activity(session, run, calls[run.id], text.casefold())) is not None:
+            if (each := await _activity(session, run, calls[run.id], matching)) is not None:
                 found.append(each)
             if len(found) == wanted.limit:
                 return found
-        if len(runs) < _RUNS_AT_ONCE:
+        if len(runs) < _READ_AT_ONCE:
             break
         wanted = replace(wanted, before=runs[-1].created)
     return found
 
 
-async def _activity(session: Session, run: RunRecord, calls: list[CallRecord], text: str) -> Activity | None:
+async def _activity(session: Session, run: RunRecord, calls: list[CallRecord], matching: set[str]) -> Activity | None:
     report = None
     if run.kind == "undo" and (whole := await session.store.read(queries.run, run.id)):
         result = RunPayload.redacted(whole).result
         report = result if isinstance(result, dict) else None
         if report and "wouldUndo" in report:
             return None
-    asked = [call for call in calls if call.safety != "read" or call.key]  # The gateway's own reads have no key.
-    named = ([call for call in asked if call.safety != "read"] or asked)[:_NAMED_CALLS]
-    read = await session.store.read(queries.calls_by_id, [call.id for call in (asked if text else named)])
-    payloads = {call.id: CallPayload.redacted(call) for call in read}
-    subjects = {call_id: _subject(session, payload) for call_id, payload in payloads.items()}
-    if text:
-        matching = [call for call in asked if _mentions(text, call.path, subjects[call.id], payloads[call.id])]
-        if not matching:
-            return None
-        named = list({call.id: call for call in [*matching[:_NAMED_CALLS], *named]}.values())
-    return Activity(run, asked, [Touch(call.path, subjects[call.id]) for call in named], report)
+    first = [call for call in calls if call.id in matching]
+    first += [call for call in calls if call.safety != "read"] or calls
+    named = list({call.id: call for call in first}.values())[:_NAMED_CALLS]
+    read = await session.store.read(queries.calls_by_id, [call.id for call in named])
+    subjects = {call.id: _subject(session, CallPayload.redacted(call)) for call in read}
+    return Activity(run, calls, [Touch(call.path, subjects[call.id]) for call in named], report)
+
+
+async def _matching(session: Session, calls: Sequence[CallRecord], text: str) -> set[str]:
+    found, sought = set(), text.casefold()
+    for start in range(0, len(calls), _READ_AT_ONCE):
+        ids = [call.id for call in calls[start : start + _READ_AT_ONCE]]
+        for call in await session.store.read(queries.calls_by_id, ids):
+            payload = CallPayload.redacted(call)
+            names = (call.path, _subject(session, payload) or "", *_names(payload.arguments))
+            if any(sought in name.casefold() for name in names):
+                found.add(call.id)
+    return found
 
 
 def _subject(session: Session, payload: CallPayload) -> str | None:
@@ -93,10 +108,6 @@ def _subject(session: Session, payload: CallPayload) -> str | None:
     arguments = payload.arguments or {}
     names = (name for key in _NAMING if key in arguments for name in _names(arguments[key]))
     return next(map(mask_text, names), None)
-
-
-def _mentions(text: str, path: str, subject: str | None, payload: CallPayload) -> bool:
-    return any(text in each.casefold() for each in (path, subject or "", *_names(payload.arguments)))
 
 
 def _names(value: Any) -> Iterator[str]:

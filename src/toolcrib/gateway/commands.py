@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _QUOTED_COMMAND = re.compile(r"`toolcrib ([a-z]+)( [^`\n]*)?`")
 _ON_CONNECTORS = frozenset({"accept", "allow", "call", "describe", "doctor", "scan", "search", "tools"})
 _ON_THE_CONFIG = frozenset({"add", "login", "remove"})
-_ON_THE_STORE = frozenset({"approvals", "approve", "deny", "log", "resume", "settle", "undo", "withdraw"})
+_ON_THE_STORE = frozenset({"approvals", "approve", "console", "deny", "log", "resume", "settle", "undo", "withdraw"})
 
 
 def spelled(source: Source, *words: str) -> str:

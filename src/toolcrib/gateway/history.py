@@ -118,6 +118,7 @@ def show_run(run: RunRecord) -> Json:
         "error": payload.error or (run.error and {"code": run.error}),
         "code": payload.code,
         "language": payload.language,
+        "warnings": payload.warnings or None,
         "logs": payload.logs if run.payload else None,
         "result": payload.result,
     }

@@ -190,7 +190,11 @@ class Hub:
             await self._configure(self.config, names)
 
     def with_options(self, message: str) -> str:
-        return with_options(message, self.source, names_store=bool(self.config.store))
+        """The person's terminal may lack the `TOOLCRIB_CONFIG` that this process has."""
+        source, file = self.source, self.config.path
+        if not (source.config or source.catalog) and file != self.home.config_file:
+            source = replace(source, config=file)
+        return with_options(message, source, names_store=bool(self.config.store))
 
     async def take_roots(self, roots: tuple[Root, ...]) -> None:
         """Servers are told of them. One whose launch uses the workspace is started afresh if that has moved."""

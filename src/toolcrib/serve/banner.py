@@ -34,7 +34,7 @@ def banner(front: Front, view: View) -> list[str]:
         *([] if connectors else ["  Add connectors with `toolcrib init`, or name a client's file with --config."]),
         f"  Reviewer role: {_some(roles)}",
         *_ways_to_decide(front, roles),
-        "  `toolcrib scan` gives the reason for each class.",
+        front.with_options("  `toolcrib scan` gives the reason for each class."),
     ]
     return [printable(line) for line in lines]
 

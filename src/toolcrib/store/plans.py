@@ -1,7 +1,7 @@
 """The plans of open runs: the latest, and any earlier one that a person decided on and that is still in force."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -27,6 +27,10 @@ def add(connection: Connection, plan: PlanRecord) -> None:
 
 def find(connection: Connection, plan_id: str) -> PlanRecord | None:
     return next(iter(_where(connection, plans.c.id == plan_id)), None)
+
+
+def of_runs(connection: Connection, run_ids: Sequence[str]) -> list[PlanRecord]:
+    return _where(connection, plans.c.run_id.in_(run_ids))
 
 
 def in_force(connection: Connection, run_id: str) -> PlanRecord | None:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Executable, exists, func, sele
 
 from toolcrib.store import payloads
 from toolcrib.store.chain import metadata_columns
-from toolcrib.store.records import RESUMABLE_RUNS, CallRecord, Record, RunRecord
+from toolcrib.store.records import RESUMABLE_RUNS, WAITING_CALLS, CallRecord, Record, RunRecord
 from toolcrib.store.tables import calls, runs
 
 R = TypeVar("R", bound=Record)
@@ -59,12 +59,16 @@ def calls_by_id(connection: Connection, call_ids: Sequence[str]) -> list[CallRec
     return records(connection, CallRecord, select(calls).where(calls.c.id.in_(call_ids))) if call_ids else []
 
 
-def reviewed_calls(connection: Connection, run_id: str) -> list[CallRecord]:
-    """A run's calls that a person was asked about, with the payloads of those that have not been sent."""
-    asked = select(*metadata_columns(calls)).where(calls.c.run_id == run_id, calls.c.role.is_not(None))
-    found = records(connection, CallRecord, asked.order_by(calls.c.number))
-    whole = {each.id: each for each in calls_by_id(connection, [each.id for each in found if each.started is None])}
-    return [whole.get(each.id, each) for each in found]
+def resumable_runs(connection: Connection, limit: int) -> list[RunRecord]:
+    """The newest."""
+    query = select(runs).where(runs.c.status.in_(RESUMABLE_RUNS)).order_by(runs.c.created.desc()).limit(limit)
+    return records(connection, RunRecord, query)
+
+
+def unsent_calls(connection: Connection, run_ids: Sequence[str]) -> list[CallRecord]:
+    """Those that wait for a decision, or have been given one."""
+    query = select(calls).where(calls.c.run_id.in_(run_ids), calls.c.state.in_((*WAITING_CALLS, "denied")))
+    return records(connection, CallRecord, query.order_by(calls.c.number))
 
 
 def calls_in_state(connection: Connection, state: str, limit: int) -> list[tuple[RunRecord, CallRecord]]:

@@ -7,6 +7,7 @@ from tests.support.console import serving
 from tests.support.desk import connector_toml
 from tests.support.local import file_server
 from toolcrib.gateway import Front
+from toolcrib.testing import FakeConnector
 
 pytestmark = pytest.mark.slow
 
@@ -147,6 +148,15 @@ def test_twenty_calls_are_one_short_table_in_order_with_the_buttons_always_in_vi
     double_tap(phone, button(card, "Approve 19"))
     expect(card).to_contain_text("19 approved")
     assert (waiting(console), phone.evaluate("scrollY")) == (["person19"], scrolled) and scrolled > 0
+
+
+def test_long_steps_are_folded_without_hiding_any_argument_and_open_together(phone):
+    with serving(FakeConnector("bank", {"send_payment": None})) as console:
+        console.execute("for n in range(20):\n    await bank.send_payment(memo='word ' * 40, amount=9_000 + n)")
+        card = visit(phone, console)
+        expect(card.locator(".gist")).to_contain_text([f"amount {9_000 + n}" for n in range(20)])
+        button(card, "Show all in full").tap()
+        expect(card.locator(".arguments:visible")).to_have_count(20)
 
 
 def test_each_conflict_is_shown_whole_and_only_the_state_that_was_shown_is_forced(phone, tmp_path):

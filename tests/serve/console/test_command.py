@@ -51,7 +51,7 @@ def test_a_changed_connector_is_refused_until_the_person_overrules(files, tmp_pa
         person = Visitor(url).enter(link)
         refused = person.submit("/approvals", **form)
         assert refused.status_code == 409 and "Approve anyway" in refused.text
-        assert "Approved." in person.submit("/approvals", **form, force="1").text
+        assert "Approved by" in person.submit("/approvals", **form, force="1").text
 
 
 @pytest.mark.slow

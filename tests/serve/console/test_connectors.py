@@ -115,6 +115,14 @@ def test_a_rule_is_edited_in_place_and_the_comments_stay(desk, config, newline):
     assert config.read_bytes().decode() == text.replace("always", "never").replace("\n", newline)
 
 
+def test_the_rule_for_a_clients_server_goes_into_the_users_own_file(config):
+    client = config.with_name("mcp.json")
+    client.write_text(text := json.dumps({"mcpServers": {"wiki": mock_server.entry({"tools": ["get_page"]})}}))
+    with serving(config=client) as console:
+        assert "Class C gated" in text_of(console.operator().submit("/tools/wiki.get_page/rule", approval="always"))
+        assert client.read_text() == text and 'approval = "always"' in console.front.home.config_file.read_text()
+
+
 def test_a_config_that_no_longer_loads_is_said_on_every_page(desk, config):
     config.write_text("")
     with serving(desk, config=config) as console:

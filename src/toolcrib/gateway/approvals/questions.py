@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from toolcrib.errors import ToolcribError
@@ -14,6 +14,7 @@ from toolcrib.gateway.callers import Caller
 from toolcrib.gateway.origins import origin_of
 from toolcrib.gateway.payloads import CallPayload, GrantPayload, PlanPayload, PlanStep, RunPayload
 from toolcrib.gateway.plans.showing import for_reviewer
+from toolcrib.gateway.runs.run import place_of
 from toolcrib.gateway.session import Session
 from toolcrib.listing import Json
 from toolcrib.store import grants as stored_grants
@@ -63,31 +64,33 @@ class Sequel:
 async def questions(session: Session, record_id: str | None = None) -> list[Question]:
     """Those of the runs that are paused now, decided or not, oldest first. With an id, only that run's."""
     await session.hub.recover()
-    if record_id is not None:
-        runs = [(await history.locate(session.store, record_id))[0]]
+    if record_id is None:
+        runs = await session.store.read(queries.resumable_runs, MAX_LISTED)
     else:
-        filters = (queries.Filter(status=status, limit=MAX_LISTED) for status in RESUMABLE_RUNS)
-        runs = [run for wanted in filters for run in await session.store.read(queries.recent_runs, wanted)]
-    granted = {
-        path for grant in await session.store.read(stored_grants.live) for path in GrantPayload.redacted(grant).tools
-    }
-    found = [await _question(session, run.id, granted) for run in runs]
+        runs = [run for run in (await history.locate(session.store, record_id))[:1] if run.status in RESUMABLE_RUNS]
+    if not runs:
+        return []
+    calls: dict[str, list[CallRecord]] = {run.id: [] for run in runs}
+    for call in await session.store.read(queries.unsent_calls, list(calls)):
+        calls[call.run_id].append(call)
+    records = {plan.id: plan for plan in await session.store.read(plans.of_runs, list(calls))}
+    live = await session.store.read(stored_grants.live)
+    granted = {path for grant in live for path in GrantPayload.redacted(grant).tools}
+    found = [await _question(session, run, calls[run.id], records, granted) for run in runs]
     return sorted(filter(None, found), key=lambda question: question.asked)
 
 
-async def _question(session: Session, run_id: str, granted: set[str]) -> Question | None:
-    run = await session.store.read(queries.run, run_id)
-    if run is None or run.status not in RESUMABLE_RUNS:
-        return None
+async def _question(
+    session: Session, run: RunRecord, calls: list[CallRecord], records: Mapping[str, PlanRecord], granted: set[str]
+) -> Question | None:
     payload = RunPayload.redacted(run)
-    calls = await session.store.read(queries.reviewed_calls, run.id)
     pending = [call for call in calls if call.state == "pending"]
-    record = await session.store.read(plans.find, payload.plan) if payload.plan and run.status == "paused" else None
+    record = records.get(payload.plan or "") if run.status == "paused" else None
     if record is None:
         held = [call for call in calls if call.state == "pending" or call.id in payload.waiting]
         if not held or not (pending or run.status == "paused"):
             return None
-        sealed = PlanPayload(steps=[_as_step(call) for call in held]).sealed(session.vault)
+        sealed = PlanPayload(steps=[_as_step(call) for call in sorted(held, key=place_of)]).sealed(session.vault)
         record = PlanRecord(id="", run_id=run.id, created=max(call.created for call in held), payload=sealed)
     if (plan := for_reviewer(session, run, record, calls)) is None:
         return None
@@ -126,7 +129,9 @@ async def _allowed(
 
     here = run.config == (str(session.config.path) if session.config.path else None)
     here = here and run.profile == session.source.profile and all(has_connector(session, call) for call in pending)
-    if not pending or not (here or (session.caller.operator and any(call.path in granted for call in pending))):
+    named = any(call.path in granted for call in pending)
+    ruled = any(rule.approval == "never" for rule in session.config.rules)
+    if not pending or not ((here and (named or ruled)) or (named and session.caller.operator)):
         return set()
     with contextlib.suppress(ToolcribError):
         async with contextlib.nullcontext(session) if here else origin_of(session, run.id) as origin:

@@ -75,7 +75,7 @@ def canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
-def _place(call: CallRecord) -> list[int]:
+def place_of(call: CallRecord) -> list[int]:
     """The order in which the script asked, which calls made side by side do not keep."""
     return [int(part) for part in call.key.split("/")]
 
@@ -156,7 +156,7 @@ class Run:
 
     @property
     def pending(self) -> list[CallRecord]:
-        return sorted((call for call in self.calls.values() if call.state == "pending"), key=_place)
+        return sorted((call for call in self.calls.values() if call.state == "pending"), key=place_of)
 
     def count_requests(self, count: int) -> None:
         self._requests += count

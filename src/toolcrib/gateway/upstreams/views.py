@@ -105,7 +105,8 @@ class Section:
         ruled = apply_rules(self.inventory or Inventory(self.link.config), self.namespace, self.rules, self.distrusted)
         for name, (tool, policy) in ruled.items():
             if policy.changed:  # Its note names the command that accepts it.
-                verdict = replace(tool.verdict, note=self.link.with_options(tool.verdict.note))
+                where = f" Run that in {folder}." if (folder := self.link.inherited_directory) else ""
+                verdict = replace(tool.verdict, note=self.link.with_options(tool.verdict.note) + where)
                 ruled[name] = replace(tool, verdict=verdict), policy
         if self.link.config.identities:
             for name, (tool, policy) in ruled.items():

@@ -111,7 +111,7 @@ def _decided(steps: Sequence[Json], *, counts: bool) -> str:
     made = [state for state in ("approved", "denied", "allowed") if states[state]]
     if not made:
         return ""
-    if made == ["allowed"] and len(states) == 1:
+    if made == ["allowed"] and not states["pending"]:
         return "A standing approval or a rule now allows it."
     if counts and len(states) > 1:
         said = ", ".join(f"{states[state]:,} {state}" for state in made)

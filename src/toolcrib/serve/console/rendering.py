@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from toolcrib.display.media import without_files
 from toolcrib.gateway import FOR_THE_MODEL, was_cut
+from toolcrib.listing import Json
 from toolcrib.serve.console import diffs
 from toolcrib.serve.console.layout import json_text
 from toolcrib.text import counted, printable, shorten, timestamp
@@ -68,6 +69,12 @@ def _message(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(each) if n % 2 else each for n, each in enumerate(pieces))
 
 
+def _gist(arguments: Json) -> str:
+    """The start of every argument, so that a long one does not hide the others."""
+    starts = (f"{name} {shorten(' '.join(json_text(value, 80).split()), 48)}" for name, value in arguments.items())
+    return shorten(", ".join(starts), 400) or "No arguments"
+
+
 def _size(count: int) -> str:
     return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} kB" if count >= 1e3 else f"{count} bytes"
 
@@ -101,7 +108,7 @@ def _environment() -> jinja2.Environment:
         line=printable,
         message=_message,
         for_a_person=lambda text: text.replace(FOR_THE_MODEL, ""),
-        gist=lambda value: shorten(" ".join(json_text(value, 200).split()), 200),
+        gist=_gist,
         size=_size,
         stamp=timestamp,
         number="{:,}".format,

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from toolcrib.errors import ForbiddenError, InputError, LimitError, ToolcribError
-from toolcrib.gateway import Caller, Front, View, spelled
+from toolcrib.gateway import Caller, Front, View
 from toolcrib.serve.console import sessions
 from toolcrib.serve.console.rendering import html
 from toolcrib.serve.console.resuming import Resumer
@@ -92,11 +92,11 @@ class Visit:
         if not self.caller.operator:
             raise ForbiddenError(f"Only the operator can {to}.")
 
-    def command(self, *words: str) -> str:
-        """A command line on this console's connectors. Where its files are is the operator's to know."""
-        return spelled(self.front.source, *words) if self.caller.operator else " ".join(["toolcrib", *words])
+    def command(self, words: str) -> str:
+        return self.with_options(f"`toolcrib {words}`")[1:-1]
 
     def with_options(self, message: str) -> str:
+        """So that its commands act on this console's config. Where that is, is the operator's to know."""
         return self.front.with_options(message) if self.caller.operator else message
 
     @property

@@ -14,9 +14,9 @@ from toolcrib.serve.console.rendering import whole_json
 from toolcrib.serve.console.visits import Visit, redirect
 
 PAGE_CARDS = 50
-PAGE_STEPS = 200
-"""A page takes no further card once it holds so many."""
-_SCOPES: dict[str, Scope] = {"approve": "once", "force": "once", "allow-run": "run", "allow": "always"}
+PAGE_STEPS = 500
+"""A page takes no further card once it holds so many. One long plan counts as a fifth of that, to hide no other."""
+_SCOPES: dict[str, Scope] = {"approve": "once", "allow-run": "run", "allow": "always"}
 _FOR_THE_TERMINAL = re.compile(r" `toolcrib [^`]*` [^.]*\.$")
 
 
@@ -35,7 +35,7 @@ def _first_page(cards: Sequence[Card]) -> list[Card]:
     for card in cards[:PAGE_CARDS]:
         if steps < PAGE_STEPS:
             page.append(card)
-            steps += len(card.question.steps)
+            steps += min(len(card.question.steps), PAGE_STEPS // 5)
     return page
 
 
@@ -104,7 +104,7 @@ async def whole_call(visit: Visit) -> Response:
 async def decide(visit: Visit) -> Response:
     key = visit.sent("key")
     try:
-        run_id = await _record(visit, visit.sent("decision"))
+        run_id = await _record(visit)
     except ToolcribError as error:
         return await _refused(visit, key, error)
     for question in await visit.front.questions(run_id):
@@ -119,6 +119,8 @@ async def _refused(visit: Visit, key: str, error: ToolcribError) -> Response:
     if isinstance(error, ConflictError | NotFoundError):
         error = type(error)(f"Nothing was decided. {_FOR_THE_TERMINAL.sub('', error.message)}", code=error.code)
     with contextlib.suppress(NotFoundError):
+        for question in [] if key else await visit.front.questions(visit.sent("call")):
+            key = question.key
         return await show_one(visit, key or "-", error)
     return await show(visit, error)
 
@@ -127,8 +129,10 @@ def _go_on(visit: Visit, question: Question) -> asyncio.Task[None] | None:
     return visit.console.resumer.go_on(visit.console.front, question, local=visit.console.local)
 
 
-async def _record(visit: Visit, decision: str) -> str:
+async def _record(visit: Visit) -> str:
     """By a plan's steps or by calls, and never by run, which may by now hold calls that the person has not seen."""
+    force = bool(visit.sent("force"))
+    decision = visit.sent("decision") or ("approve" if force else "")
     front, plan, numbers = visit.front, visit.sent("plan"), visit.form.getlist("step")
     calls = tuple(visit.form.getlist("call"))
     if decision == "withdraw":
@@ -143,5 +147,5 @@ async def _record(visit: Visit, decision: str) -> str:
     if decision == "deny":
         report = await front.deny(plan or calls, steps=steps, reason=visit.sent("reason"))
     else:
-        report = await front.approve(plan or calls, steps=steps, scope=_SCOPES[decision], force=decision == "force")
+        report = await front.approve(plan or calls, steps=steps, scope=_SCOPES[decision], force=force)
     return str(report[0]["runId"])

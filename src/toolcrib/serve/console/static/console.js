@@ -251,6 +251,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", async ({ target }) => {
+  if (target.matches("[data-unfold]")) $$(".step details", target.form).forEach((step) => (step.open = true));
   if (!target.matches("[data-copy]")) return;
   const code = target.previousElementSibling;
   getSelection().selectAllChildren(code);
