@@ -1,6 +1,6 @@
 """Making imports cheap, since they are nearly all of a command's start-up time.
 
-All of this uses public interfaces. Without the last two, plain `serve` does not start twice as fast as FastMCP.
+Without either of the last two, plain `serve` does not start twice as fast as FastMCP.
 """
 
 import contextlib
@@ -25,12 +25,16 @@ def uncollected() -> Iterator[None]:
 @contextlib.contextmanager
 def models_deferred() -> Iterator[None]:
     """Models defined inside build their validators at first use. The MCP SDK has 550, and we use 20 to start."""
-    from pydantic import BaseModel
+    from pydantic import BaseModel, TypeAdapter
 
+    # An adapter of a union takes no default from outside. Should pydantic rename this switch, only time is lost.
+    switch = getattr(TypeAdapter, "_defer_build", False)
     BaseModel.model_config["defer_build"] = True
+    TypeAdapter._defer_build = True  # type: ignore[assignment, method-assign]
     try:
         yield
     finally:
+        TypeAdapter._defer_build = switch  # type: ignore[assignment, method-assign]
         del BaseModel.model_config["defer_build"]
 
 
