@@ -152,7 +152,7 @@ def test_twenty_calls_are_one_short_table_in_order_with_the_buttons_always_in_vi
 
 def test_long_steps_are_folded_without_hiding_any_argument_and_open_together(phone):
     with serving(FakeConnector("bank", {"send_payment": None})) as console:
-        console.execute("for n in range(20):\n    await bank.send_payment(memo='word ' * 40, amount=9_000 + n)")
+        console.execute("for n in range(20):\n    await bank.send_payment(memo=f'word {n} ' * 20, amount=9_000 + n)")
         card = visit(phone, console)
         expect(card.locator(".gist")).to_contain_text([f"amount {9_000 + n}" for n in range(20)])
         button(card, "Show all in full").tap()
