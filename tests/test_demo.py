@@ -45,7 +45,7 @@ def test_the_console_demo_leaves_a_call_waiting_and_goes_on_once_it_is_decided(t
             there = {"env": os.environ | {"TOOLCRIB_HOME": str(scratch)}}
             (run_id,) = set(re.findall(r"run_[0-9a-f]+", str(cli_json("approvals", **there))))
             cli("approve", run_id, **there)
-            assert 'completed: {"deleted": 2}' in next(filter(str.strip, demo.stdout))
+            assert 'completed: {"deleted": 1}' in next(filter(str.strip, demo.stdout))
         finally:
             demo.send_signal(signal.SIGINT)
     assert (demo.returncode, scratch.exists()) == (0, False)

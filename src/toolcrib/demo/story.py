@@ -22,7 +22,7 @@ async def story(stage: Stage) -> AsyncIterator[Line]:
 
 async def leave_one_waiting(stage: Stage) -> Json:
     """Something to decide and something to undo, for the console."""
-    code = 'await desk.update_ticket(id=2, status="closed")\nawait desk.delete_ticket(id=2)'
+    code = 'await desk.update_ticket(id=1, status="open")\nawait desk.delete_ticket(id=1)'
     return await stage.execute("paused", code=code)
 
 

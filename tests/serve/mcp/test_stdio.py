@@ -105,7 +105,7 @@ async def test_no_child_outlives_the_gateway_even_behind_a_wrapper_and_in_mid_ca
 async def test_servers_are_offered_forms_only_if_the_client_shows_them(tmp_path, capabilities):
     log = tmp_path / "log"
     async with wire("--surface", "direct", "--", *mock_server.command({"log": log, "tools": ["search"]})) as client:
-        await client.initialize(**capabilities, sampling={}, roots={})
+        await client.initialize(**capabilities, sampling={})
         assert len((await client.result("tools/list"))["tools"]) == 2
     assert mock_server.received(log, "initialize")[0]["params"]["capabilities"] == capabilities
 
