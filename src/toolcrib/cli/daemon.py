@@ -75,9 +75,7 @@ def report(found: list[census.Found]) -> Json:
         "sessions": len(first.windows) if first else 0,
         "version": first and first.version,
         "windows": first.windows if first else [],
-        "others": [
-            {"pid": each.pid, "version": each.version, "sessions": len(each.windows)} for each in found[1:]
-        ],
+        "others": [{"pid": each.pid, "version": each.version, "sessions": len(each.windows)} for each in found[1:]],
         "log": place.log_file(),
     }
 
