@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from toolcrib.config.documents import Document
@@ -152,6 +153,7 @@ def dialect_of(document: Document) -> Dialect | None:
     return by_path or (OPENCODE if "mcp" in top else _by_content(top))
 
 
+@lru_cache(maxsize=16)  # It is asked at every call.
 def announced_as(name: str) -> Dialect:
     return next((one for one in CLIENTS.values() if re.fullmatch(one.announces, name.lower())), UNKNOWN)
 

@@ -46,9 +46,10 @@ class Payload:
         return cls(**{name: stored[key] for name, key, _ in _plain_fields(cls) if key in stored})
 
     def _to_json(self) -> Json:
-        values = ((key, getattr(self, name), default) for name, key, default in _plain_fields(type(self)))
         return {
-            key: value for key, value, default in values if value is not default and (value or default is not MISSING)
+            key: value
+            for name, key, default in _plain_fields(type(self))
+            if (value := getattr(self, name)) is not default and (value or default is not MISSING)
         }
 
 
