@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import time
 from pathlib import Path
 
 import pytest
@@ -17,10 +18,10 @@ FIXTURES = Path(__file__).parent / "fixtures"
 V1 = FIXTURES / "v1"
 
 
-def restore(home, dump):
+def restore(home, dump, amendment=""):
     home.mkdir()
     with contextlib.closing(sqlite3.connect(home / "toolcrib.db")) as database:
-        database.executescript((FIXTURES / dump).read_text(encoding="utf-8"))
+        database.executescript((FIXTURES / dump).read_text(encoding="utf-8") + amendment)
 
 
 @pytest.fixture
@@ -67,7 +68,8 @@ async def test_the_first_store_format(store):
 @pytest.mark.anyio
 async def test_runs_paused_on_the_first_python_engine(home):
     """They use tasks, timeouts, snippets, the clock, random numbers, UUIDs and the order of sets."""
-    restore(home, "v1/paused_on_monty.sql")
+    # They were recorded with the usual lifetime of one day.
+    restore(home, "v1/paused_on_monty.sql", f"UPDATE runs SET expires = {time.time() + 3600};")
     desk = Desk()
     async with toolcrib.open(connectors=[desk]) as gateway:
         waiting = await gateway.approvals()
