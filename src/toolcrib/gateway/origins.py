@@ -44,7 +44,7 @@ def source_of(session: Session, run: RunRecord) -> Source:
     config = Path(payload.config or run.config) if run.config and not target else None
     directory = Path(payload.directory or run.directory)
     source = Source(directory, config, run.profile, target=target, bare=payload.bare)
-    return _in_window_of(payload, replace(source, variables=session.source.variables))
+    return _with_first_workspace(payload, _in_window_of(payload, replace(source, variables=session.source.variables)))
 
 
 def _in_window_of(payload: RunPayload, source: Source) -> Source:
@@ -52,13 +52,24 @@ def _in_window_of(payload: RunPayload, source: Source) -> Source:
     return replace(source, roots=roots, workspace=payload.workspace)
 
 
+def _with_first_workspace(payload: RunPayload, source: Source) -> Source:
+    """To the first release, the open project was the folder that it started in, even the home folder.
+
+    Its scripts name no engine. Nor does any lone call, but there the fingerprint rules out a wrong guess.
+    """
+    is_later = payload.engine or payload.roots or payload.workspace is not None
+    if is_later or payload.embedded or source.environment.workspace == source.directory:
+        return source
+    return replace(source, workspace=str(source.directory))
+
+
 @contextlib.asynccontextmanager
 async def origin_of(session: S, record_id: str) -> AsyncIterator[S]:
     """For a person's commands: the session that owns a run, or else one on its config, profile and directory."""
     await session.hub.recorder.commit()
     run, _ = await locate(session.store, record_id)
-    if _owner(session, run):
-        async with owner_of(session, run) as owner:
+    if hub := await _owner(session, run):
+        async with _visiting(session, hub) as owner:
             yield owner
         return
     source, own = source_of(session, run), session.source
@@ -74,19 +85,56 @@ async def origin_of(session: S, record_id: str) -> AsyncIterator[S]:
 
 @contextlib.asynccontextmanager
 async def owner_of(session: S, run: RunRecord) -> AsyncIterator[S]:
-    """The same caller in the window that owns a run, if that is open in this process. Otherwise `session` itself."""
-    if (hub := _owner(session, run)) is None or hub is session.hub:
+    """The same caller in the window that owns a run, if that is open in this process. Otherwise `as_begun`."""
+    hub = await _owner(session, run)
+    async with _visiting(session, hub) if hub else as_begun(session, run) as owner:
+        yield owner
+
+
+@contextlib.asynccontextmanager
+async def as_begun(session: S, run: RunRecord) -> AsyncIterator[S]:
+    """`session` itself, unless it has roots and the run had none. Then its connectors are started again without them.
+
+    A server may take roots in place of its own folders, so the run's paths would mean other files under them.
+    """
+    payload, hub = RunPayload.redacted(run), session.hub
+    source = replace(hub.source, roots=None)
+    if source.directory == Path(payload.directory or run.directory):
+        source = _with_first_workspace(payload, source)
+    differs = any(
+        (link.takes_roots and hub.source.roots) or link.directory_under(source.environment) != link.inherited_directory
+        for link in hub.fleet.links.values()
+    )
+    if payload.roots or hub.embedded or not differs or (payload.owner == hub.id and await _suits(hub, run)):
+        yield session
+        return
+    async with elsewhere(session, source) as other:
+        other.hub.capabilities, other.hub.observer = hub.capabilities, hub.observer
+        yield other
+
+
+async def _owner(session: Session, run: RunRecord) -> Hub | None:
+    if session.hub.commons.servers is None:
+        return None
+    hub = session.hub.commons.hubs.get(RunPayload.redacted(run).owner or "")
+    return hub if hub and hub.lasting and await _suits(hub, run) and hub.id in hub.commons.hubs else None
+
+
+async def _suits(hub: Hub, run: RunRecord) -> bool:
+    """Whether a window still has the roots that its run had, or the change left the run's connectors as they were."""
+    if [root.uri for root in hub.source.roots or ()] == [uri for uri, _ in RunPayload.redacted(run).roots or ()]:
+        return True
+    calls, links = await hub.store.read(queries.calls_of, [run.id], payload=False), hub.fleet.links
+    return all(call.fingerprint == links[call.connector].fingerprint for call in calls if call.connector in links)
+
+
+@contextlib.asynccontextmanager
+async def _visiting(session: S, hub: Hub) -> AsyncIterator[S]:
+    if hub is session.hub:
         yield session
         return
     async with hub.hosting():
         yield replace(session, hub=hub, guest=True)
-
-
-def _owner(session: Session, run: RunRecord) -> Hub | None:
-    if session.hub.commons.servers is None:
-        return None
-    hub = session.hub.commons.hubs.get(RunPayload.redacted(run).owner or "")
-    return hub if hub and hub.lasting else None
 
 
 @contextlib.asynccontextmanager

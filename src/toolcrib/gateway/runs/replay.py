@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
 from toolcrib.errors import StoreError, ToolcribError
+from toolcrib.gateway import history
 from toolcrib.gateway.calls.call import call_tool
 from toolcrib.gateway.calls.requests import CallRequest
+from toolcrib.gateway.origins import as_begun
 from toolcrib.gateway.runs.run import Paused, Run, RunEnded, Step, digest_of, diverged
 from toolcrib.gateway.undo import undo
 from toolcrib.listing import Json
@@ -52,7 +54,9 @@ class RealCourse:
         return whole_reply(answer.result) if request.raw else answer.value
 
     async def undo(self, record_id: str) -> Json:
-        return await undo(self._run.session, record_id, by_agent=True)
+        record, _ = await history.find(self._run.session, record_id)
+        async with as_begun(self._run.session, record) as session:
+            return await undo(session, record_id, by_agent=True)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

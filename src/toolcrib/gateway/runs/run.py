@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from toolcrib.environment import WORKSPACE_VARIABLE
 from toolcrib.errors import LimitError, StoreError, ToolcribError
-from toolcrib.gateway.callers import Channel
+from toolcrib.gateway.callers import Channel, Source
 from toolcrib.gateway.payloads import CallPayload, RunPayload
 from toolcrib.gateway.plans.approved import PlanInForce
 from toolcrib.gateway.runs.notes import Notes
@@ -128,7 +128,7 @@ class Run:
         payload.config = config if config != (record.config or "") else None
         payload.directory = directory if directory != record.directory else None
         payload.target, payload.bare, payload.caller_profile = list(source.target), source.bare, session.caller.profile
-        payload.roots = None if source.roots is None else [(root.uri, root.name) for root in source.roots]
+        payload.roots = _roots_of(source)
         payload.workspace, payload.meta = source.environment.variables.get(WORKSPACE_VARIABLE), channel.meta
         payload.owner = hub.id if hub.lasting else None
         payload.in_console = channel.in_console
@@ -180,6 +180,8 @@ class Run:
         self, key: str, link: Link, path: str, safety: Safety, payload: CallPayload, line: int | None
     ) -> CallRecord:
         """The gateway's own reads have no key, since no replay asks for them."""
+        if not self.payload.roots and link.fingerprint != link.rootless_fingerprint:  # The client told them late.
+            self.payload.roots = _roots_of(self.session.source)
         call = CallRecord(
             id=new_id("call"),
             run_id=self.id,
@@ -276,3 +278,7 @@ class Run:
         ]
         calls = [dict(vars(call)) for call in self._dirty.values()]
         return Batch(self._holder, dict(vars(self.record)), calls, steps, first=not self._in_store)
+
+
+def _roots_of(source: Source) -> list[tuple[str, str | None]] | None:
+    return None if source.roots is None else [(root.uri, root.name) for root in source.roots]

@@ -14,7 +14,7 @@ from toolcrib.gateway.calls.arguments import plain_copy
 from toolcrib.gateway.calls.call import KEPT_READ_CHARS, Answer, call_tool
 from toolcrib.gateway.calls.requests import CallRequest
 from toolcrib.gateway.hub import Hub
-from toolcrib.gateway.origins import owner_of
+from toolcrib.gateway.origins import as_begun, owner_of
 from toolcrib.gateway.payloads import ABSENT, RunPayload
 from toolcrib.gateway.plans.look_ahead import look_ahead
 from toolcrib.gateway.plans.previews import changed_since
@@ -127,7 +127,10 @@ async def resume(
         record, ready = await resuming.await_turn(session, run_id, deadline, channel)
         if not ready:
             ending = Ending(await resuming.stored_outcome(session, record), record.kind == "script")
-            return await _rolled_back(session, ending) if rollback else ending
+            if not rollback:
+                return ending
+            async with as_begun(session, record) as origin:
+                return await _rolled_back(origin, ending)
         # Whoever resumes it, it goes on in its own window, as its own caller and within that one's profile.
         async with owner_of(session, record) as owner:
             resumed = await owner.hub.runs.apart(_resumed_turn(owner, record.id, channel, force, rollback))

@@ -38,10 +38,12 @@ def require_same(connector: str, recorded: str, current: str, *, remedy: str) ->
     if recorded == current:
         return
     differing = differing_parts(recorded, current)
-    terminal = "A terminal needs the variables that its client had. " if differing == ["environment"] else ""
+    hint = "A terminal needs the variables that its client had. " if differing == ["environment"] else ""
+    if "roots" in differing:
+        hint = f"In a terminal, `toolcrib {remedy}` uses the roots that the run recorded. "
     raise ConflictError(
         f"The connector {connector} is no longer the one that this run used: its {' and '.join(differing)} changed. "
-        f"{terminal}"
+        f"{hint}"
         f"Put it back, or a person can overrule this with `toolcrib {remedy} --force`.",
         code="connector_changed",
     )
