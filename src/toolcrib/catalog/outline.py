@@ -1,9 +1,11 @@
 """A tool's signature on one line, so that a simple call needs no `describe`. `…` marks whatever is left out."""
 
 import json
+from functools import partial
 from itertools import islice
 from typing import Any
 
+from toolcrib.catalog.defaults import filled_in
 from toolcrib.catalog.schemas import resolve
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.results import wrapper_key
@@ -20,7 +22,7 @@ _SCALARS = ("string", "number", "integer", "boolean", "null")
 def signature(spec: ToolSpec) -> str:
     """What follows the path, as in `({path: string, head?: number}): string`, whatever the script's language."""
     schema = spec.input_schema
-    takes = _fitted(schema, schema, MAX_INPUT, (3, 2, 1)) or _outermost(schema)
+    takes = _fitted(schema, schema, MAX_INPUT, (3, 2, 1), fill=True) or _outermost(schema)
     call = f"({'' if takes in ('object', 'any') else takes})"
     root, key = spec.output_schema or {}, wrapper_key(spec)
     if not root:
@@ -30,19 +32,19 @@ def signature(spec: ToolSpec) -> str:
     return call if gives == "any" or (key == "result" and "string" in gives.split("|")) else f"{call}: {gives}"
 
 
-def _fitted(schema: Any, root: Json, room: int, depths: tuple[int, ...]) -> str | None:
-    return next((text for depth in depths if len(text := _Outline(root).of(schema, depth)) <= room), None)
+def _fitted(schema: Any, root: Json, room: int, depths: tuple[int, ...], *, fill: bool = False) -> str | None:
+    return next((text for depth in depths if len(text := _Outline(root, fill=fill).of(schema, depth)) <= room), None)
 
 
 def _outermost(schema: Json) -> str:
     """The parameters, required ones first, as far as they fit."""
-    text = _Outline(schema, MAX_INPUT - 8).of(schema, 1)
+    text = _Outline(schema, MAX_INPUT - 8, fill=True).of(schema, 1)
     return text if len(text) <= MAX_INPUT else "…"
 
 
 class _Outline:
-    def __init__(self, root: Json, room: int | None = None) -> None:
-        self._root, self._room = root, room
+    def __init__(self, root: Json, room: int | None = None, *, fill: bool = False) -> None:
+        self._root, self._room, self._fill = root, room, fill
         self._steps = 0
 
     def of(self, schema: Any, depth: int, hops: int = 0) -> str:
@@ -55,7 +57,7 @@ class _Outline:
         if isinstance(values, list) and values:
             return "|".join([*map(_literal, values[:_MOST_VALUES]), *["…"] * (len(values) > _MOST_VALUES)])
         if isinstance(properties := schema.get("properties"), dict) and properties:
-            return self._object(properties, schema.get("required"), depth) if depth else "{…}"
+            return self._object(schema, depth) if depth else "{…}"
         if "$ref" in schema:
             return self.of(resolve(self._root, schema["$ref"]), depth, hops + 1)
         if isinstance(parts := schema.get("allOf"), list) and parts:
@@ -72,8 +74,11 @@ class _Outline:
             return f"({item})[]" if "|" in item and not item.startswith("{") else f"{item}[]"
         return kinds if kinds in (*_SCALARS, "object") else "any"
 
-    def _object(self, properties: Json, required: Any, depth: int) -> str:
+    def _object(self, schema: Json, depth: int) -> str:
+        properties, required = schema["properties"], schema.get("required")
         needed = {name for name in required if isinstance(name, str)} if isinstance(required, list) else set()
+        if self._fill:
+            needed -= filled_in(schema, partial(resolve, self._root))
         members, size = [], 0
         for name in islice(sorted(properties, key=lambda name: name not in needed), MAX_INPUT // 4):
             key = name if name.isascii() and name.isidentifier() else _literal(name)

@@ -5,9 +5,11 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from toolcrib.catalog.defaults import filled_in, fills_any
 from toolcrib.listing import Json
 
 _SCALARS = ("string", "number", "integer", "boolean", "null")
@@ -146,7 +148,8 @@ class Types:
         self.unnamed: set[str] = set()
         """The types that have no name in their schema."""
         self._taken = dict.fromkeys((*_TAKEN.split(), *reserved), 1)
-        self._scope = _Scope()
+        self._scopes = {False: _Scope(), True: _Scope()}
+        """Apart from the rest are the definitions that read differently in arguments than in a result."""
 
     def claim(self, wish: str) -> str:
         """A name that nothing else has."""
@@ -158,25 +161,30 @@ class Types:
         self.origins[name] = Origin(self.owner, wish)
         return name
 
-    def declare(self, name: str, schema: Any, root: Json) -> None:
-        """Give a claimed name to a schema, and name all that it refers to in `root`."""
+    def declare(self, name: str, schema: Any, root: Json, *, fill: bool = False) -> None:
+        """Give a claimed name to a schema, and name all that it refers to in `root`.
+
+        With `fill`, a required property is optional if its default stands in for it.
+        """
         blocks = ((block, root[block]) for block in _SHARED if isinstance(root.get(block), dict))
         definitions = {(block, key): each for block, members in blocks for key, each in members.items()}
-        if any(self._scope.definitions.get(key, each) != each for key, each in definitions.items()):
-            self._scope = _Scope()
-        self._scope.definitions |= definitions
-        reader = _Reader(self, root, self._scope.names, {"#": name} if schema is root else {})
+        apart = fill and fills_any(list(definitions.values()), partial(resolve, root))
+        if any(self._scopes[apart].definitions.get(key, each) != each for key, each in definitions.items()):
+            self._scopes[apart] = _Scope()
+        scope = self._scopes[apart]
+        scope.definitions |= definitions
+        reader = _Reader(self, root, scope.names, {"#": name} if schema is root else {}, fill)
         reader.read_all(name, schema)
         if reader.left_definitions:  # They lean on this root, so they mean something else in another.
-            self._scope = _Scope()
+            self._scopes[apart] = _Scope()
 
 
 class _Reader:
     """References are queued, not followed, so that any web of them takes one pass and a shallow stack."""
 
-    def __init__(self, types: Types, root: Json, shared: dict[str, str], own: dict[str, str]) -> None:
+    def __init__(self, types: Types, root: Json, shared: dict[str, str], own: dict[str, str], fill: bool) -> None:
         self._types, self._detail, self._root = types, types.detail, root
-        self._shared, self._own = shared, own
+        self._shared, self._own, self._fill = shared, own, fill
         self._queue: deque[tuple[str, Any]] = deque()
         self._current: Any = None
         self.left_definitions = False
@@ -226,12 +234,15 @@ class _Reader:
 
     def _object(self, schema: Json, depth: int) -> Object:
         properties = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
-        required = dict.fromkeys(_distinct_texts(schema.get("required")), True)
+        filled = filled_in(schema, partial(resolve, self._root)) if self._fill else ()
+        required = dict.fromkeys((name for name in _distinct_texts(schema.get("required")) if name not in filled), True)
         extra, patterns = schema.get("additionalProperties"), schema.get("patternProperties")
         others = None if extra is None else self._read(extra, depth + 1)
         if isinstance(patterns, dict) and patterns:
             others = union([*(self._read(each, depth + 1) for each in patterns.values()), others or NEVER])
         if properties:
+            # Neither language can say that an object is closed, so types that differ only in that are one.
+            others = None if others == NEVER else others
             properties = properties | {name: extra or True for name in required if name not in properties}
         if self._detail.members is not None and len(properties) > self._detail.members:
             kept = sorted(properties, key=lambda name: name not in required)[: self._detail.members]

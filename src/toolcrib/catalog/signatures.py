@@ -98,9 +98,12 @@ class Declarations:
         takes, gives = names
         namespace, _, method = tool.path.partition(".")
         schema, self._types.owner = tool.spec.input_schema, tool.path
-        self._types.declare(takes, schema, schema)
+        self._types.declare(takes, schema, schema, fill=True)
         remarks = tuple(self._declare_output(gives, tool))
-        optional = isinstance(self._types.nodes[takes], Object) and not schema.get("required")
+        node = self._types.nodes[takes]
+        optional = isinstance(node, Object) and not (
+            any(each.required for each in node.members) if node.members else schema.get("required")
+        )
         return Function(namespace, method, takes, gives, self._notes(tool, tool.description), not optional, remarks)
 
     def _notes(self, tool: Tool, description: str) -> tuple[str, ...]:
