@@ -83,8 +83,25 @@ def test_a_list_may_hold_any_target_and_is_bounded(language):
     for wrong in ([], ["app.get"] * 51, [["app.get"]]):
         with pytest.raises(InputError):
             catalog.describe(wrong, language)
-    with pytest.raises(UnknownTargetError, match=r"Did you mean app\.get"):
-        catalog.describe(["app.get", "app.gett"], language)
+
+
+def test_a_list_declares_what_it_can_and_says_what_is_unknown(language):
+    catalog = catalog_of(app=[{"name": "get"}, {"name": "put"}], other=[{"name": "put"}])
+    wrong = ["app.gett", "put", "app.get#9", "no\nimport os"]
+    found = catalog.describe([*wrong, "app.get"], language)
+    assert (found.path, found.to_dict()["unknown"]) == ("app.get", wrong)
+    assert found.types.startswith(catalog.describe(["app.get"], language).types)
+    assert all(why in found.types for why in ("Did you mean app.get", "app.put, other.put", "has no part '9'"))
+    assert "\nimport os" not in found.types and (language != "python" or ast.parse(found.types))
+    with pytest.raises(UnknownTargetError, match=r"'app\.gett'.*'app\.putt'"):
+        catalog.describe(["app.gett", "app.putt"], language)
+
+
+def test_objects_that_differ_only_in_being_closed_are_declared_once(language):
+    point = record("point", 3)
+    takes, gives = ({"properties": {"at": each}} for each in (point, point | {"additionalProperties": False}))
+    catalog = catalog_of(app=[{"name": "set", "inputSchema": takes, "outputSchema": gives}, {"name": "get"}])
+    assert catalog.describe(["app.set", "app.get"], language).types.count("point_0") == 1
 
 
 def test_a_tool_that_was_left_out_says_why(language):

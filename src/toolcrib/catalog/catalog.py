@@ -122,14 +122,14 @@ class Catalog:
     ) -> DescribeOutput:
         """Declarations for a tool, connector or snippet, or for a list of them with each type once.
 
-        An answer that is cut or folded names the target that gives more.
+        An answer that is cut or folded names the target that gives more. A list fails only if all of it is unknown.
         """
         describer = Describer(writer_for(language), observed)
         if not isinstance(target, list | tuple):
             return describer.any(*self._target(target))
         if not 0 < len(target) <= MAX_TARGETS:
             raise InputError(f"Describe takes 1 to {MAX_TARGETS} paths at once, not {len(target):,}.")
-        return describer.several([self._target(each) for each in target])
+        return describer.several(target, self._target)
 
     def _target(self, target: object) -> tuple[Tool | Snippet | Service, str]:
         """What is named, and the part of it after `#`."""

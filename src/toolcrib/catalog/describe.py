@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -26,6 +26,7 @@ INDEX_PAGE = 100
 _PAGE = MAX_TYPES - 500
 _NEIGHBOURS = 3_000
 _MOST_PROBLEMS = 10
+_REASON = 400
 _FOLDED = 'Folded: describe a name with # to open it, or "PATH#2" for everything.'
 _ABRIDGED = (
     Detail(text=400, values=300),
@@ -34,6 +35,8 @@ _ABRIDGED = (
     Detail(depth=3, text=0, members=150, values=10),
     Detail(depth=2, text=0, members=40, values=5),
 )
+
+Target = Tool | Service | Snippet
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,8 @@ class DescribeOutput:
     """Why the tool has that safety."""
     next: str | None = None
     """The target that gives more, if `types` is cut or folded."""
+    unknown: tuple[str, ...] = ()
+    """The targets of a list that name nothing. `types` says why."""
 
     @property
     def requires_approval(self) -> bool:
@@ -62,6 +67,8 @@ class DescribeOutput:
             found |= {"safety": self.safety, "note": self.note}
         if self.requires_approval:
             found["requiresApproval"] = True
+        if self.unknown:
+            found["unknown"] = list(self.unknown)
         return found | {"truncated": True, "next": self.next} if self.truncated else found
 
 
@@ -109,20 +116,34 @@ class Describer:
         )
         return DescribeOutput(snippet.name, "snippet", description, "\n\n".join(filter(None, parts)), next=more)
 
-    def several(self, targets: Sequence[tuple[Tool | Service | Snippet, str]]) -> DescribeOutput:
+    def several(self, names: Sequence[str], find: Callable[[str], tuple[Target, str]]) -> DescribeOutput:
         """The tools as one module. Whatever else is asked for follows in comments, so that it all still compiles."""
-        tools, others = {}, []
-        for target, part in targets:
-            if isinstance(target, Tool) and part in ("", "1"):
-                tools[target.path] = target
-            elif isinstance(target, Service) and not part and 0 < len(target.tools) <= MOST_TOOLS_IN_FULL - len(tools):
-                tools |= {tool.path: tool for tool in target.tools}
+        tools: dict[str, Tool] = {}
+        paths, others, unknown = [], [], {}
+        for name in names:
+            try:
+                target, part = find(name)
+                if isinstance(target, Tool) and part in ("", "1"):
+                    tools[target.path] = target
+                elif (
+                    isinstance(target, Service)
+                    and not part
+                    and 0 < len(target.tools) <= MOST_TOOLS_IN_FULL - len(tools)
+                ):
+                    tools |= {tool.path: tool for tool in target.tools}
+                else:
+                    others.append((self.any(target, part), part))
+            except UnknownTargetError as error:
+                unknown[name] = error
             else:
-                others.append((target, part))
-        texts = [self._first_page(list(tools.values()), MAX_LIST_TYPES - 500)[0]] if tools else []
-        room, more = MAX_LIST_TYPES - 200 - sum(map(len, texts)), None
-        for target, part in others:
-            found = self.any(target, part)
+                paths.append(target.namespace if isinstance(target, Service) else path_of(target))
+        if not paths:
+            raise _none_known(list(unknown.values()))
+        reasons = "\n".join(self.writer.comment(shorten(each.message, _REASON)) for each in unknown.values())
+        size = MAX_LIST_TYPES - len(reasons)
+        texts = [self._first_page(list(tools.values()), size - 500)[0]] if tools else []
+        room, more = size - 200 - sum(map(len, texts)), None
+        for found, part in others:
             lines = found.types.splitlines()
             text = "\n".join(
                 each if each.startswith(self.writer.marker) else self.writer.comment(each) for each in lines
@@ -132,10 +153,10 @@ class Describer:
                 texts.append(self.writer.comment(f'Cut to fit. Describe "{more}" and those after it again.'))
                 break
             texts.append(text)
-        paths = dict.fromkeys(each.namespace if isinstance(each, Service) else path_of(each) for each, _ in targets)
-        return DescribeOutput(", ".join(paths), "list", "", "\n\n".join(texts), next=more)
+        types = "\n\n".join(filter(None, [*texts, reasons]))
+        return DescribeOutput(", ".join(dict.fromkeys(paths)), "list", "", types, next=more, unknown=tuple(unknown))
 
-    def any(self, target: Tool | Service | Snippet, part: str) -> DescribeOutput:
+    def any(self, target: Target, part: str) -> DescribeOutput:
         if isinstance(target, Tool):
             return self.tool(target, part)
         return self.connector(target, part) if isinstance(target, Service) else self.snippet(target, part)
@@ -245,6 +266,14 @@ class _Room:
         self._left -= cost
         self._paid.update(block.uses)
         return True
+
+
+def _none_known(errors: list[UnknownTargetError]) -> UnknownTargetError:
+    first = errors[0]
+    if len(errors) == 1:
+        return first
+    message = " ".join(shorten(each.message, _REASON) for each in errors)
+    return UnknownTargetError(message, code=first.code, **first.details)
 
 
 def _problem_lines(service: Service) -> list[str]:

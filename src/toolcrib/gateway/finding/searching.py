@@ -4,10 +4,10 @@ import asyncio
 from typing import Any
 
 from toolcrib.catalog import SearchOutput
-from toolcrib.gateway.finding.relisting import listed_anew, may_have_more
+from toolcrib.gateway.finding.relisting import refresh_stale, relist_for_search
 from toolcrib.gateway.session import Session
 from toolcrib.gateway.upstreams import memory
-from toolcrib.gateway.upstreams.links import STALE_SECONDS, Link
+from toolcrib.gateway.upstreams.links import Link
 from toolcrib.gateway.upstreams.views import View
 from toolcrib.listing import Json, Safety
 
@@ -16,17 +16,21 @@ async def search(
     session: Session, query: str, limit: int = 10, *, connector: str | None = None, safety: Safety | None = None
 ) -> SearchOutput:
     view = await session.settled_view()
-    for section in view.sections.values():
-        section.link.refresh_if_older(STALE_SECONDS)
-    await warm(session, view)
-    index, usage, scope = view.index(), session.hub.usage, session.usage_scope
+    refresh_stale(view)
+    usage, scope = session.hub.usage, session.usage_scope
     experience = await usage.experience(scope) if scope else None
-    nearest = session.hub.ranker.nearest(index) if session.hub.ranker else None
-    found = index.search(query, limit, connector=connector, safety=safety, nearest=nearest, experience=experience)
-    if await listed_anew(may_have_more(view, query, found, connector)):
-        return await search(session, query, limit, connector=connector, safety=safety)
+
+    async def among(view: View) -> SearchOutput:
+        await warm(session, view)
+        index = view.index()
+        nearest = session.hub.ranker.nearest(index) if session.hub.ranker else None
+        return index.search(query, limit, connector=connector, safety=safety, nearest=nearest, experience=experience)
+
+    found = await among(view)
+    if await relist_for_search(view, query, found, connector):
+        found = await among(view := session.view)
     if scope and experience:
-        usage.searched(scope, index.terms(query, experience), [hit.path for hit in found.results])
+        usage.searched(scope, view.index().terms(query, experience), [hit.path for hit in found.results])
     return found
 
 
