@@ -9,6 +9,7 @@ import sys
 import click
 
 from toolcrib import __version__
+from toolcrib.cli import advice
 from toolcrib.cli.startup import uncollected
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.suggest import did_you_mean
@@ -99,12 +100,15 @@ def main() -> None:
 def run_command(arguments: list[str]) -> int:
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     as_json = "--json" in own
+    advice.begin()
     try:
         status = toolcrib.main(arguments, prog_name="toolcrib", standalone_mode=False)
     except click.ClickException as error:
         if isinstance(error, click.NoSuchOption) and error.ctx and error.ctx.command is toolcrib:
-            advice = "Options follow the command, as in `toolcrib scan --config FILE`."
-            error = click.UsageError(f"{error.message} {advice}", error.ctx)
+            hint = "Options follow the command, as in `toolcrib scan --config FILE`."
+            error = click.UsageError(f"{error.message} {hint}", error.ctx)
+        elif type(error) is click.UsageError:
+            error = click.UsageError(advice.completed(error.message), error.ctx)
         if as_json:
             return _fail(InputError(error.format_message(), code="invalid_usage"), as_json)
         error.show()
@@ -128,6 +132,7 @@ def run_command(arguments: list[str]) -> int:
 def _fail(error: ToolcribError, as_json: bool) -> int:
     from toolcrib.cli.output import print_json, tell
 
+    error.message = advice.completed(error.message)
     if as_json:
         print_json({"error": error.to_dict()})
     else:

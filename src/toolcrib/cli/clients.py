@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
+from toolcrib.cli.advice import completed, note
 from toolcrib.cli.compiling import compile_sandbox_or_warn
 from toolcrib.cli.options import profile_option, yes_option
-from toolcrib.cli.output import interactive, json_option, print_json, print_table, say, tell
+from toolcrib.cli.output import advise, interactive, json_option, print_json, print_table, say, tell
 from toolcrib.config import load_config, shown_connector
 from toolcrib.config.backups import Reversal, apply_connection, apply_reversal, plan_reversals
 from toolcrib.config.connecting import Connection, plan_connections
@@ -20,13 +21,16 @@ from toolcrib.config.sources import input_file
 from toolcrib.config.variables import ACCOUNT, KEYRING, NETWORK
 from toolcrib.environment import Environment
 from toolcrib.errors import ConfigError, InputError
+from toolcrib.gateway import Source, spelled
 from toolcrib.home import Home
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable, shorten
 
 _USUAL_VARIABLES = frozenset((*NETWORK, *KEYRING, *ACCOUNT))
 _file = click.Path(path_type=Path)
-_own_config_option = click.option("--config", "config_file", type=_file, metavar="FILE", help="Our TOML.")
+_own_config_option = click.option(
+    "--config", "config_file", type=_file, metavar="FILE", callback=note, help="Our TOML."
+)
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the preview and change nothing.")
 
 
@@ -69,7 +73,9 @@ def init_command(config_file: Path | None, sources: tuple[Path, ...], dry_run: b
         say(f"It refers to {counted(len(secrets), 'secret')} kept in private files in {secrets[0].parent}.")
     client = next((name for server in plan.servers for name in server.clients if name in CLIENTS), "CLIENT")
     if plan.servers and not dry_run:
-        say(f"Next: `toolcrib doctor` checks the servers, and `toolcrib connect {client}` puts them behind the gate.")
+        advise(
+            f"Next: `toolcrib doctor` checks the servers, and `toolcrib connect {client}` puts them behind the gate."
+        )
 
 
 @click.command("connect")
@@ -115,8 +121,8 @@ def connect_command(
     if as_json:
         print_json({"client": client, "files": files})
     elif any(file["changed"] for file in files):
-        way_back = "" if revert else f" `toolcrib connect {client} --revert` goes back."
-        say(f"Done. Restart {dialect.title}.{way_back}")
+        back = spelled(Source(environment.directory), "connect", client, *(["--file", str(path)] if path else []))
+        say(f"Done. Restart {dialect.title}." + ("" if revert else f" `{back} --revert` goes back."))
     else:
         say("Nothing was changed.")
 
@@ -175,7 +181,7 @@ def _revert(plans: list[Reversal], home: Home, show: Callable[[str], None], agre
 
 def _preview(path: Path, lines: list[str], notices: list[str]) -> str:
     """Names only: a diff would print the secrets of the entries that go."""
-    return "\n  ".join(map(printable, [str(path), *lines, *(f"Note: {notice}" for notice in notices)]))
+    return "\n  ".join(map(printable, [str(path), *lines, *(f"Note: {completed(notice)}" for notice in notices)]))
 
 
 def _confirm(question: str) -> None:
@@ -211,7 +217,7 @@ def _show_import(plan: ImportPlan) -> None:
 
 def _show_notices(notices: Iterable[str]) -> None:
     for notice in dict.fromkeys(notices):
-        say(f"Note: {printable(notice)}")
+        advise(f"Note: {printable(notice)}")
 
 
 def _status(server: Server) -> str:

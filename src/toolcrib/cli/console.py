@@ -38,17 +38,17 @@ def console_command(
         given = _checked(url) if url else loopback_url(port) if port else None
         print_link(run_with(source, lambda front: _link_to_running(front, given)), as_json)
         return
+    again = spelled(Source(source.directory, source.config), "console", "--link")
     if invocation := current.get():
         printed, opened = run_until_signalled(_links_to_daemons(invocation, source, port))
         print_link(printed, as_json)
-        tell("The daemon serves the console until it stops. `toolcrib console` gives another link.")
+        tell(f"The daemon serves the console until it stops. `{again}` gives another link.")
         if not no_browser:
             invocation.send(open=opened)
         return
 
     def on_ready(link: str) -> None:
         print_link(link, as_json)
-        again = spelled(Source(source.directory, source.config), "console", "--link")
         tell(f"The console is running. `{again}` gives another link, and Ctrl-C stops it.")
 
     async def serve() -> None:

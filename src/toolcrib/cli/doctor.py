@@ -9,6 +9,7 @@ import click
 
 from toolcrib import __version__
 from toolcrib.cli import daemon
+from toolcrib.cli.advice import completed
 from toolcrib.cli.compiling import compile_sandbox
 from toolcrib.cli.options import DURATION
 from toolcrib.cli.output import json_option, print_json, say
@@ -83,7 +84,7 @@ def _daemon() -> tuple[Json, list[Json]]:
 
 
 def _finding(level: Literal["fault", "warning"], message: str) -> Json:
-    return {"level": level, "message": message}
+    return {"level": level, "message": completed(message)}
 
 
 def _examined(front: Front, section: Section, scanned: Json) -> Json:

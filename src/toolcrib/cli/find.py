@@ -3,10 +3,11 @@
 import click
 
 from toolcrib.catalog import DescribeOutput
-from toolcrib.cli.output import json_option, print_json, say, tell
+from toolcrib.cli.advice import command
+from toolcrib.cli.output import advise, json_option, print_json, say, tell
 from toolcrib.cli.session import NO_CONNECTORS, gateway_options, run_with, settle
 from toolcrib.cli.showing import SAFETY_COLOURS, wrapped
-from toolcrib.gateway import Front, Source, link_named, spelled, with_options
+from toolcrib.gateway import Front, Source, link_named, spelled
 from toolcrib.listing import LANGUAGES, SAFETY_CLASSES, Json, Safety
 from toolcrib.text import printable
 
@@ -80,12 +81,13 @@ def _say_hits(source: Source, answer: Json) -> None:
         more = f"{len(hits):,} of {answer['total']:,} hits; --limit shows more. " if answer["truncated"] else ""
         tell(f"\n{more}Next: {spelled(source, 'describe', hits[0]['path'])}", dim=True)
     elif "message" in answer and "unavailable" not in answer:
-        say(with_options(NO_CONNECTORS, source, names_store=False))
+        advise(NO_CONNECTORS)
     else:
-        say(f"No tool matches. Try other words, or `{spelled(source, 'tools')}` for them all.")
+        advise("No tool matches. Try other words, or `toolcrib tools` for them all.")
     if "hint" in answer and "installable" not in answer:
-        tell("To look for a server that does it: toolcrib index search --ranked WORDS", dim=True)
+        tell(f"To look for a server that does it: {command('index search --ranked WORDS')}", dim=True)
     if packages := answer.get("installable"):
         say("\nNot installed, but may help:", bold=True)
         for package in packages:
-            say(f"  {printable(package['command'])}\n{wrapped(package['description'], '    ')}")
+            add = command(printable(package["command"].removeprefix("toolcrib ")))
+            say(f"  {add}\n{wrapped(package['description'], '    ')}")

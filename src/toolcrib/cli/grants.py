@@ -3,7 +3,7 @@
 import click
 
 from toolcrib.cli.options import DURATION, storable
-from toolcrib.cli.output import json_option, print_json, say
+from toolcrib.cli.output import advise, json_option, print_json, say
 from toolcrib.cli.places import front_with
 from toolcrib.cli.session import gateway_options, run_with, settle
 from toolcrib.cli.showing import local_time, write_field
@@ -86,4 +86,4 @@ def _say_standing(source: Source, standing: list[Json]) -> None:
         target = standing[0]["id"] if len(standing) == 1 else "ID"
         say(f"To end {'it' if len(standing) == 1 else 'one'}: {spelled(source, 'allow', '--revoke', target)}")
     else:
-        say("There is no standing approval. `toolcrib allow PATH` gives one.")
+        advise("There is no standing approval. `toolcrib allow PATH` gives one.")

@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
+from toolcrib.cli.advice import command, note
 from toolcrib.cli.index_options import index_option, read_patiently, root_option
 from toolcrib.cli.index_publish import publish_entry
-from toolcrib.cli.output import json_option, print_json, print_table, say, tell
+from toolcrib.cli.output import advise, json_option, print_json, print_table, say, tell
 from toolcrib.index import index_schema, search_index, select_package
 from toolcrib.index.entry import EXTRA_KEY, SERVER_NAME_KEY
 from toolcrib.index.errors import OptionsError
@@ -30,13 +31,13 @@ def _whole_number(_: click.Context, option: click.Parameter, text: str) -> int:
 
 _portable_option = click.option("--portable", is_flag=True, help="Only plain version 1: no PyPI or remote source.")
 
-# So that a wrapper can give every command its --config. An index has no use for one.
-_unused_config_option = click.option("--config", hidden=True, expose_value=False)
+# So that a wrapper can give every command its --config. It only goes into the `add` commands that are printed.
+_config_option = click.option("--config", hidden=True, expose_value=False, callback=note)
 
 
-def _page_options(command: Callable[..., None]) -> Callable[..., None]:
+def _page_options(function: Callable[..., None]) -> Callable[..., None]:
     for option in (
-        _unused_config_option,
+        _config_option,
         json_option,
         root_option,
         click.option(
@@ -45,8 +46,8 @@ def _page_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--offset", default="0", metavar="N", callback=_whole_number, help="Entries to skip."),
         index_option,
     ):
-        command = option(command)
-    return command
+        function = option(function)
+    return function
 
 
 @click.group("index")
@@ -78,14 +79,14 @@ def search_entries(text: tuple[str, ...], as_json: bool, **options: Any) -> None
 @index_option
 @root_option
 @json_option
-@_unused_config_option
+@_config_option
 def show_entry(selector: str, index: str | None, root: Path | None, as_json: bool) -> None:
     """Show one entry, by its id, package name, NAME@VERSION or install source."""
     tool = read_patiently(select_package(selector, index=index, root=root))
     if as_json:
         print_json({"tool": tool})
     elif tool is None:
-        say(f"No entry is named {printable(selector)}. Look for it with `toolcrib index search`.")
+        advise(f"No entry is named {printable(selector)}. Look for it with `toolcrib index search`.")
     else:
         _warn(tool["indexSource"])
         _print_entry(tool, index)
@@ -97,7 +98,7 @@ def show_entry(selector: str, index: str | None, root: Path | None, as_json: boo
 @_portable_option
 @root_option
 @json_option
-@_unused_config_option
+@_config_option
 def check_index(file: str, portable: bool, root: Path | None, as_json: bool) -> None:
     """Validate an index."""
     index = read_patiently(read_index(file, root, portable=portable))
@@ -112,7 +113,7 @@ def check_index(file: str, portable: bool, root: Path | None, as_json: bool) -> 
 @index_command.command("schema")
 @_portable_option
 @json_option
-@_unused_config_option
+@_config_option
 def print_schema(portable: bool, as_json: bool) -> None:
     """Print the JSON Schema of an index."""
     print_json(index_schema(portable=portable))
@@ -160,7 +161,7 @@ def _print_entry(tool: Json, index: str | None) -> None:
         ),
         *(f"Limit: {text}" for text in tool["limitations"]),
         *([tool["installProblem"]] if "installProblem" in tool else []),
-        shlex.join(["toolcrib", "add", tool.get(SERVER_NAME_KEY) or tool["installSource"], *where]),
+        command(shlex.join(["add", tool.get(SERVER_NAME_KEY) or tool["installSource"], *where])),
     ]
     for line in lines:
         say(f"  {printable(line)}")

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from toolcrib.cli.advice import note
+
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _AMOUNT = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?) ?(ms|[smhdw]) ?")
 _LONGEST_SECONDS = 100 * 365 * _UNITS["d"]
@@ -39,11 +41,12 @@ def storable(text: str) -> str:
     return text
 
 
-def _only_one(_: click.Context, option: click.Parameter, given: tuple[Path, ...]) -> Path | None:
+def _only_one(context: click.Context, option: click.Parameter, given: tuple[Path, ...]) -> Path | None:
     """Click would keep the last, and the tools of the others would be missing with no word said."""
     if len(set(given)) > 1:
         raise click.UsageError(f"{option.opts[0]} takes one file. `toolcrib init` merges several clients' servers.")
-    return given[0] if given else None
+    path: Path | None = note(context, option, given[0] if given else None)
+    return path
 
 
 DURATION = Duration()
@@ -67,6 +70,8 @@ catalog_option = click.option(
     metavar="FILE",
     help="A recorded catalog, in place of a config. Its tools cannot be called.",
 )
-profile_option = click.option("--profile", metavar="NAME", help="Use one profile's connectors and rules.")
+profile_option = click.option(
+    "--profile", metavar="NAME", callback=note, help="Use one profile's connectors and rules."
+)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 force_option = click.option("--force", is_flag=True, help="Go on although the connector is no longer the same one.")

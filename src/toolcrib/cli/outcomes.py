@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from toolcrib.cli.advice import completed
 from toolcrib.cli.output import say, tell
-from toolcrib.cli.showing import Write, hanging, write_changes, write_pending, write_plan
+from toolcrib.cli.showing import Write, hanging, warn, write_changes, write_pending, write_plan
+from toolcrib.display.media import without_files
 from toolcrib.display.plans import id_to_decide
-from toolcrib.display.values import exact
+from toolcrib.display.values import OTHERS_WORDS, exact
 from toolcrib.gateway import Source, spelled
 from toolcrib.listing import Json
 from toolcrib.text import counted, printable
@@ -22,18 +24,21 @@ def print_outcome(outcome: Json, waiting: Sequence[Json], plan: Json | None, sto
         say(result.replace("\r\n", "\n").removesuffix("\n"))
     elif result is not None:
         say(exact(result, indent=2))
-    if outcome.get("truncated") or getattr(outcome, "media", ()):
+    has_files = bool(without_files(list(getattr(outcome, "media", ())))[1])
+    if outcome.get("truncated") or has_files:
         again = spelled(store, "resume", outcome["runId"], "--full")
-        tell(f"The result was cut. `{again}` prints all of it, and calls no tool.", fg="yellow")
+        does = "prints all of it and saves its files" if has_files else "prints all of it"
+        tell(f"The result was cut. `{again}` {does}, and calls no tool.", fg="yellow")
     for note in outcome.get("notes", ()):
-        tell(hanging(note), fg="yellow")
+        warn(note)
     if error := outcome.get("error"):
         where = f" on line {error['line']}" if error.get("line") else ""
-        tell(hanging(f"Error{where}: {error['message']}"), fg="red")
+        message = error["message"] if error["code"] in OTHERS_WORDS else completed(error["message"])
+        tell(hanging(f"Error{where}: {message}"), fg="red")
     _tell_writes(outcome, store)
     if rollback := outcome.get("rollback"):
         if "error" in rollback:
-            tell(hanging(f"It could not be rolled back: {rollback['error']['message']}"), fg="red")
+            tell(hanging(f"It could not be rolled back: {completed(rollback['error']['message'])}"), fg="red")
         else:
             write_undo(tell, rollback)
     if outcome["status"] == "paused":
@@ -54,10 +59,10 @@ def write_undo(write: Write, report: Json) -> None:
     alike = Counter((call["path"], call["reason"]) for call in report["notUndone"] if call["code"] == "not_undoable")
     many = {each: count for each, count in alike.items() if count > _MOST_LIKE_REFUSALS}
     for (path, reason), count in many.items():
-        write(hanging(f"Could not undo {count:,} calls of {printable(path)}: {reason}"), fg="red")
+        write(hanging(f"Could not undo {count:,} calls of {printable(path)}: {completed(reason)}"), fg="red")
     for call in (each for each in report["notUndone"] if (each["path"], each["reason"]) not in many):
         reason = call["reason"].removeprefix("Not undone: ").replace("undo ID ", f"undo {call['id']} ")
-        write(hanging(f"Could not undo {_named(call)}: {reason}"), fg="red")
+        write(hanging(f"Could not undo {_named(call)}: {completed(reason)}"), fg="red")
         write_changes(write, [change for conflict in call.get("conflicts", ()) for change in conflict["changes"]])
 
 

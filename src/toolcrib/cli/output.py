@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from toolcrib.cli.advice import completed
 from toolcrib.text import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -20,6 +21,11 @@ def say(text: str = "", **style: Any) -> None:
 def tell(text: str = "", **style: Any) -> None:
     """Print a notice or progress to standard error."""
     _write(text, True, style)
+
+
+def advise(text: str, **style: Any) -> None:
+    """`say`, for words of our own that quote a command."""
+    say(completed(text), **style)
 
 
 def print_json(value: Any) -> None:

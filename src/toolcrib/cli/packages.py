@@ -1,13 +1,13 @@
 """`add` and `remove`."""
 
 import os
-import shlex
 from collections import Counter
 from pathlib import Path
 
 import click
 
 from toolcrib.catalog.names import assign_names, identifier
+from toolcrib.cli.advice import command
 from toolcrib.cli.index_options import index_option, read_patiently, root_option, set_option
 from toolcrib.cli.install_plan import agree, run_to_the_end
 from toolcrib.cli.options import config_option, yes_option
@@ -59,8 +59,7 @@ def add_command(
         _print_classes(plan.connector, tools, found)
     else:
         say(f"Added {plan.connector}. It lists its tools only after a login.", bold=True)
-    where = ["--config", str(config_file)] if config_file else []
-    say(f"Next: {shlex.join(['toolcrib', 'describe' if found else 'login', plan.connector, *where])}")
+    say("Next: " + command(f"{'describe' if found else 'login'} {plan.connector}"))
 
 
 def _print_classes(connector: str, tools: list[Json], found: Scan) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,13 @@ _SECONDS_BETWEEN_STEPS = 0.5
 
 rollback_option = click.option("--rollback", is_flag=True, help="Undo the run's writes if it fails or is denied.")
 full_option = click.option("--full", is_flag=True, help="Print all of a long result, not what a model would get.")
+save_option = click.option(
+    "--save-to",
+    type=click.Path(path_type=Path),
+    default=".",
+    metavar="FOLDER",
+    help="Where the result's images and files go. Here by default.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +50,8 @@ class _Report:
     waiting: list[Json]
     plan: Json | None
     store: Source
+    is_whole: bool
+    """Or else as a model gets it, without its files."""
     blocks: list[Any] = field(default_factory=list)
     """Of a lone call's reply."""
 
@@ -51,13 +60,7 @@ class _Report:
 @click.argument("path")
 @click.argument("words", nargs=-1, metavar="[JSON | NAME=VALUE... | -]")
 @click.option("--timeout", type=DURATION, help="How long the tool may stay silent, such as 90s.")
-@click.option(
-    "--save-to",
-    type=click.Path(path_type=Path),
-    default=".",
-    metavar="FOLDER",
-    help="Where the result's images and files go. Here by default.",
-)
+@save_option
 @gateway_options
 @json_option
 def call_command(
@@ -75,10 +78,7 @@ def call_command(
         turn = functools.partial(front.invoke, path, arguments, timeout_ms=timeout and timeout * 1000)
         return await _see_through(front, turn)
 
-    report = run_with(source, call)
-    if not as_json:
-        report = replace(report, outcome=save_files(report.outcome, report.blocks, absolute(save_to)))
-    return _print(report, as_json)
+    return _print(run_with(source, call), save_to, as_json)
 
 
 @click.command("run")
@@ -87,10 +87,18 @@ def call_command(
 @click.option("--dry-run", is_flag=True, help="Print the writes that it would make, and make none.")
 @rollback_option
 @full_option
+@save_option
 @gateway_options
 @json_option
 def run_command(
-    source: Source, file: str, language: str | None, dry_run: bool, rollback: bool, full: bool, as_json: bool
+    source: Source,
+    file: str,
+    language: str | None,
+    dry_run: bool,
+    rollback: bool,
+    full: bool,
+    save_to: Path,
+    as_json: bool,
 ) -> int:
     """Run a script as `execute` would. FILE may be - for standard input."""
     code, language = read_script(file, language)
@@ -101,7 +109,7 @@ def run_command(
 
     report = run_with(source, run)
     if not dry_run or report.exit_code:
-        return _print(report, as_json)
+        return _print(report, save_to, as_json)
     plan = report.outcome.pop("result")
     if as_json:
         print_json({**report.outcome, "plan": plan})
@@ -119,10 +127,18 @@ def run_command(
 @force_option
 @rollback_option
 @full_option
+@save_option
 @store_option
 @json_option
 def resume_command(
-    source: Source, run_id: str, wait: float | None, force: bool, rollback: bool, full: bool, as_json: bool
+    source: Source,
+    run_id: str,
+    wait: float | None,
+    force: bool,
+    rollback: bool,
+    full: bool,
+    save_to: Path,
+    as_json: bool,
 ) -> int:
     """Go on with a paused run. Calls that it has made are not made again."""
 
@@ -131,7 +147,7 @@ def resume_command(
             turn = functools.partial(origin.resume, run_id, wait=wait or 0, force=force, rollback=rollback)
             return await _see_through(origin, turn, full=full, may_ask=not wait, store=front.store_source())
 
-    return _print(run_with(source, resume), as_json)
+    return _print(run_with(source, resume), save_to, as_json)
 
 
 async def _input_schema(front: Front, path: str) -> Json:
@@ -164,6 +180,7 @@ async def _see_through(
         await front.waiting_in(run_id) if status == "paused" else [],
         await front.plan_of(run_id) if status == "paused" else None,
         store or front.store_source(),
+        full or not ending.is_script,
         content_blocks(ending.answer.result) if ending.answer else [],
     )
 
@@ -194,9 +211,10 @@ async def _watched(turn: Turn, terminal: Terminal | None) -> Ending:
         return await turn(channel=Channel(progress, elicit if questions else None, warn=go_on_despite))
 
 
-def _print(report: _Report, as_json: bool) -> int:
+def _print(report: _Report, save_to: Path, as_json: bool) -> int:
     if as_json:
         print_json(report.outcome)
     else:
-        print_outcome(report.outcome, report.waiting, report.plan, report.store)
+        outcome = save_files(report.outcome, report.blocks, absolute(save_to)) if report.is_whole else report.outcome
+        print_outcome(outcome, report.waiting, report.plan, report.store)
     return report.exit_code

@@ -8,11 +8,11 @@ import click
 
 from toolcrib.cli.draft import draft_config, draft_pack
 from toolcrib.cli.options import DURATION
-from toolcrib.cli.output import json_option, print_json, say, tell
+from toolcrib.cli.output import advise, json_option, print_json, say, tell
 from toolcrib.cli.session import NO_CONNECTORS, gateway_options, list_live, run_with
 from toolcrib.cli.showing import SAFETY_COLOURS, hanging, warn, wrapped, write_diff
 from toolcrib.errors import InputError
-from toolcrib.gateway import Front, Source, differs, read_catalog, spelled, with_options
+from toolcrib.gateway import Front, Source, differs, read_catalog, spelled
 from toolcrib.home import write_atomically
 from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable
@@ -150,7 +150,7 @@ def _say_tools(tools: Sequence[Json]) -> None:
 def _say_summary(source: Source, report: Json) -> None:
     failed = [each["name"] for each in report["connectors"] if "error" in each]
     if not report["connectors"]:
-        say(with_options(NO_CONNECTORS, source, names_store=False))
+        advise(NO_CONNECTORS)
     if len(failed) == len(report["connectors"]):
         return
     ready = counted(len(report["connectors"]) - len(failed), "connector")
@@ -186,9 +186,9 @@ def _say_rules(draft: Json, output: Path | None) -> None:
         tell(f"Wrote {printable(str(output))}.")
     else:
         say(draft["text"].rstrip("\n"))
-    file = printable(str(output or "FILE"))
+    check = spelled(Source(Path(), output or Path("FILE")), "scan")
     first = f"Settle its {counted(draft['decisions'], 'TODO')}, then check" if draft["decisions"] else "Check"
-    tell(f"{first} it with `toolcrib scan --config {file}`.")
+    tell(f"{first} it with `{check}`.")
     if draft["variables"]:
         warn(f"Secrets were not copied. Set {', '.join(draft['variables'])} in the environment.")
 

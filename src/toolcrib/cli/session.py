@@ -15,12 +15,12 @@ import click
 
 from toolcrib import gateway
 from toolcrib.cli import process
+from toolcrib.cli.advice import note
 from toolcrib.cli.options import catalog_option, config_option, profile_option
 from toolcrib.cli.output import tell
 from toolcrib.cli.showing import warn
 from toolcrib.daemon.invocation import current
-from toolcrib.errors import ToolcribError
-from toolcrib.gateway import Caller, Front, Link, Source, spelled
+from toolcrib.gateway import Caller, Front, Link, Source
 from toolcrib.text import printable, shorten
 
 T = TypeVar("T")
@@ -60,7 +60,11 @@ def store_option(command: Callable[..., T]) -> Callable[..., T]:
     """For commands on recorded runs, which know their own config. Passes `source`."""
 
     @click.option(
-        "--config", type=click.Path(path_type=Path), metavar="FILE", help="Needed only if it names another store."
+        "--config",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        callback=note,
+        help="Needed only if it names another store.",
     )
     @functools.wraps(command)
     def with_source(config: Path | None, **rest: Any) -> T:
@@ -82,11 +86,7 @@ def run_with(source: Source, work: Callable[[Front], Awaitable[T]]) -> T:
 
     async def opened() -> T:
         async with open_front(source) as front:
-            try:
-                return await work(front)
-            except ToolcribError as error:
-                error.message = front.with_options(error.message)
-                raise
+            return await work(front)
 
     # A command reports for itself what concerns it.
     if invocation := current.get():
@@ -110,9 +110,9 @@ async def settle(front: Front) -> None:
         await front.settle()
     for link in links:
         if link.error:
-            warn(f"{link.error.message} `{spelled(front.source, 'doctor')}` says more.")
+            warn(f"{link.error.message} `toolcrib doctor` says more.")
         elif link.status == "starting":
-            warn(f"{link.name} has not listed its tools yet. `{spelled(front.source, 'scan')}` waits longer.")
+            warn(f"{link.name} has not listed its tools yet. `toolcrib scan` waits longer.")
 
 
 async def list_live(links: Sequence[Link], seconds: float | None = None) -> None:

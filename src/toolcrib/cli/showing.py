@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from toolcrib.cli import process
+from toolcrib.cli.advice import completed
 from toolcrib.cli.output import tell
 from toolcrib.display import plans
 from toolcrib.display.values import before_and_after, exact
@@ -32,7 +33,7 @@ def local_time(stamp: str) -> str:
 
 
 def warn(text: str) -> None:
-    tell(hanging(text), fg="yellow")
+    tell(hanging(completed(text)), fg="yellow")
 
 
 def hanging(text: str) -> str:

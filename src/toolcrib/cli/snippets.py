@@ -7,7 +7,7 @@ import click
 from toolcrib.catalog.model import Snippet
 from toolcrib.cli.inputs import language_option, read_script
 from toolcrib.cli.options import storable
-from toolcrib.cli.output import json_option, print_json, print_table, say, tell
+from toolcrib.cli.output import advise, json_option, print_json, print_table, say, tell
 from toolcrib.cli.session import gateway_options, run_with, settle, store_option
 from toolcrib.cli.showing import wrapped
 from toolcrib.display.values import exact
@@ -57,7 +57,7 @@ def list_saved(source: Source, as_json: bool) -> None:
     elif snippets:
         print_table((each.name, each.language, " ".join(each.description.split())) for each in snippets)
     else:
-        say("There is no snippet. `toolcrib snippet save NAME FILE --description TEXT` saves one.")
+        advise("There is no snippet. `toolcrib snippet save NAME FILE --description TEXT` saves one.")
 
 
 @snippet_command.command("show")

@@ -10,6 +10,7 @@ from toolcrib import gateway
 from toolcrib.cli.options import config_option
 from toolcrib.cli.output import json_option, print_json, say, tell
 from toolcrib.cli.session import PERSON
+from toolcrib.cli.showing import warn
 from toolcrib.config import load_config
 from toolcrib.errors import InputError
 from toolcrib.home import Home
@@ -69,7 +70,7 @@ def restore(file: Path | None, loaded: bool, config_file: Path | None, as_json: 
         if done.kept:
             say(f"The store that it replaced is now {done.kept}.")
     if not done.revocations_kept:
-        tell("Any token revoked since the backup is live again. Check `toolcrib token list`.", fg="yellow")
+        warn("Any token revoked since the backup is live again. Check `toolcrib token list`.")
 
 
 def _checkpoint(journal: gateway.Verification) -> str | None:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import click
 
 from toolcrib.cli.options import DURATION, config_option
-from toolcrib.cli.output import json_option, print_json, print_table, say, tell
+from toolcrib.cli.output import advise, json_option, print_json, print_table, say, tell
 from toolcrib.cli.session import PERSON
 from toolcrib.config import load_config
 from toolcrib.config.model import Config
@@ -85,7 +85,7 @@ def list_tokens(everything: bool, config_file: Path | None, as_json: bool) -> No
     elif found:
         print_table([("ID", "NAME", "ROLES", "PROFILE", "EXPIRES", "STATE"), *map(_row, found)])
     else:
-        say("There are no tokens. Make one with `toolcrib token mint --role agent`.")
+        advise("There are no tokens. Make one with `toolcrib token mint --role agent`.")
 
 
 @token_command.command()

@@ -6,6 +6,8 @@ import re
 from itertools import takewhile
 from typing import Any
 
+OTHERS_WORDS = ("tool_error", "script_error", "denied")
+"""The codes of errors whose message holds the words of a tool, a script or a person."""
 _NOT_ASCII = re.compile(r"[^\n\x20-\x7e]")
 # Python calls these printable, but they show as nothing: fillers and variation selectors.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")

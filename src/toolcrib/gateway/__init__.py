@@ -10,7 +10,7 @@ from toolcrib.gateway.approvals.waiting import MAX_LISTED
 from toolcrib.gateway.callers import Caller, Capabilities, Channel, Source
 from toolcrib.gateway.calls.call import FOR_THE_MODEL
 from toolcrib.gateway.calls.dispatch import FailedResult
-from toolcrib.gateway.commands import spelled, with_options
+from toolcrib.gateway.commands import is_a_clients, spelled, with_options
 from toolcrib.gateway.commons import Commons, OwnProcessNeeded
 from toolcrib.gateway.consoles import DEFAULT_PORT, loopback_url
 from toolcrib.gateway.finding import unavailable
@@ -77,6 +77,7 @@ __all__ = [
     "back_up",
     "changes_of",
     "differs",
+    "is_a_clients",
     "link_named",
     "list_live",
     "loopback_url",

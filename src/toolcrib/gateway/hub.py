@@ -194,7 +194,7 @@ class Hub:
         source, file = self.source, self.config.path
         if not (source.config or source.catalog) and file != self.home.config_file:
             source = replace(source, config=file)
-        return with_options(message, source, names_store=bool(self.config.store))
+        return with_options(message, source, self.config)
 
     async def take_roots(self, roots: tuple[Root, ...]) -> None:
         """Servers are told of them. One whose launch uses the workspace is started afresh if that has moved."""

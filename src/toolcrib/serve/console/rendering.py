@@ -15,6 +15,7 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from toolcrib.display.media import without_files
+from toolcrib.display.values import OTHERS_WORDS
 from toolcrib.gateway import FOR_THE_MODEL, was_cut
 from toolcrib.listing import Json
 from toolcrib.serve.console import diffs
@@ -99,6 +100,7 @@ def _environment() -> jinja2.Environment:
         signed_rows=diffs.signed_rows,
         was_cut=was_cut,
         without_files=without_files,
+        OTHERS_WORDS=OTHERS_WORDS,
         SHOWN_CHARS=SHOWN_CHARS,
     )
     environment.filters.update(
