@@ -85,6 +85,17 @@ async def test_a_killed_daemon_leaves_no_child_and_its_fronts_carry_on(config, t
 
 
 @pytest.mark.slow
+async def test_a_call_that_a_stop_cuts_short_is_told_what_may_have_happened(config, tmp_path):
+    async with window(config) as client:
+        under_way = client.begin("tools/call", name="execute", arguments={"code": "await m.get_late()"})
+        await eventually(lambda: "get_late" in str(mock_server.received(tmp_path / "m.log", "tools/call")))
+        cli("daemon", "stop")
+        lost = await client.next()
+        assert lost["id"] == under_way and "may or may not have happened" in lost["error"]["message"]
+        assert await works(client)
+
+
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 async def test_killing_the_daemon_around_a_write_repeats_nothing_and_loses_nothing(config, tmp_path):
     trials = int(os.environ.get("DAEMON_KILLS", "8"))
@@ -146,6 +157,8 @@ async def test_a_daemon_that_cannot_start_or_is_stuck_is_done_without(config, ho
         try:
             async with window(config, errors=errors) as client:
                 assert await works(client)
+            named = stuck.pid if sys.platform == "linux" else "PID"
+            assert f"`kill -9 {named}`" in cli("daemon", "stop", status=1).stderr
         finally:
             stuck.resume()
     assert "ends as it starts" in (said := (tmp_path / "errors").read_text()) and "does not answer" in said

@@ -86,6 +86,7 @@ async def test_the_real_file_and_memory_servers_end_up_as_one_process_each(tmp_p
         await asyncio.gather(result(one, script), result(two, script))
         await eventually(lambda: running() == [1, 1, 2])
         await asyncio.gather(result(one, script), result(two, script))
+        assert cli("daemon", "status").stdout.count("files (shared), memory (shared), everything\n") == 2
 
 
 @pytest.mark.slow

@@ -87,4 +87,6 @@ def summary(found: census.Found) -> str:
 
 def _row(window: Json) -> tuple[str, ...]:
     profile = f" (profile {window['profile']})" if window["profile"] else ""
-    return window["directory"], f"{window['config'] or 'no config'}{profile}", ", ".join(window["connected"])
+    shared = window.get("shared", ())  # An older daemon does not say.
+    servers = ", ".join(f"{name} (shared)" if name in shared else name for name in window["connected"])
+    return window["directory"], f"{window['config'] or 'no config'}{profile}", servers

@@ -57,15 +57,18 @@ def _await_exit(pid: int) -> None:
 
 def _greeted() -> Iterator[tuple[Found, Connection]]:
     for path in place.sockets() if os.name == "posix" else ():
+        pid = None
         try:
             with contextlib.closing(Connection(path)) as connection:
+                pid = place.daemon_pid(connection.socket, path)
                 if said := connection.greeting():
                     yield Found(said["pid"], said["version"], said["windows"], path == place.own_socket()), connection
         except (FileNotFoundError, ConnectionError):
             continue
         except TimeoutError:
             raise ToolcribError(
-                f"A daemon holds {path} and does not answer. {place.log_file()} has its pid and what it last did.",
+                f"A daemon holds {path} and does not answer. {place.log_file()} has its pid and what it last did. "
+                f"If it stays so, end it with `kill -9 {pid or 'PID'}`, and its windows start another.",
                 code="daemon_stuck",
             ) from None
         except (OSError, place.Unavailable) as error:

@@ -5,6 +5,8 @@ import contextlib
 import io
 import json
 import logging
+import os
+import socket
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextvars import ContextVar
@@ -77,6 +79,12 @@ class Invocation:
         if not self._cancelled and self._work:  # A second request would cut its clean-up short.
             self._work.cancel()
         self._cancelled = True
+
+    def hang_up(self) -> None:
+        """Say no more to a window. Its front then answers each open request, as it does when a daemon dies."""
+        if self.stream is not None:
+            with contextlib.suppress(OSError), socket.socket(fileno=os.dup(self.stream)) as stream:
+                stream.shutdown(socket.SHUT_WR)
 
     def read_line(self, line: Future[str | None]) -> None:
         """`line` gets the next that the person types, or None at the end of input."""

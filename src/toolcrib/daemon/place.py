@@ -76,6 +76,16 @@ def require_same_user(peer: socket.socket) -> None:
             raise Unavailable("the other end of its socket is another user's")
 
 
+def daemon_pid(peer: socket.socket, path: str) -> int | None:
+    """Of the daemon at the other end, without its help. None where the system does not tell."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            pid, _, _ = struct.unpack("iII", peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+            with open(f"/proc/{pid}/cmdline", "rb") as command:  # While it starts, the pid is still its front's.
+                return pid if os.fsencode(path) in command.read().split(b"\0") else None
+    return None
+
+
 @contextlib.contextmanager
 def address(path: str) -> Iterator[str]:
     """What to bind or connect to. A path that is too long is reached from its folder, so no other thread may run."""

@@ -34,6 +34,7 @@ _TICK_SECONDS = 0.5
 _REQUEST_SECONDS = 60
 _REQUEST_BYTES = 16 * 1024 * 1024
 _PARTING_SECONDS = 2
+_REPLYING_SECONDS = 0.1
 _CLOSING_SECONDS = 30
 _DESCRIPTORS = 8192
 
@@ -52,6 +53,7 @@ def serve(listener: socket.socket, path: str, command: Command) -> None:
 class _Daemon:
     def __init__(self, listener: socket.socket, path: str, command: Command) -> None:
         listener.setblocking(False)
+        listener.listen(socket.SOMAXCONN)  # Again, so that Linux names this process to callers, and not the front.
         self._listener = listener
         self._path = path
         self._inode = os.stat(path).st_ino
@@ -102,7 +104,9 @@ class _Daemon:
         deadline = time.monotonic() + _PARTING_SECONDS
         while time.monotonic() < deadline and any(hub.runs for hub in self._host.commons.hubs.values()):
             await asyncio.sleep(0.02)
+        await asyncio.sleep(_REPLYING_SECONDS)
         for invocation in self._invocations:
+            invocation.hang_up()
             invocation.cancel()
         try:
             async with asyncio.timeout(_CLOSING_SECONDS):
@@ -172,6 +176,7 @@ class _Daemon:
                 "config": front.config.path and str(front.config.path),
                 "profile": front.source.profile,
                 "connected": [name for name, link in front.links.items() if link.live],
+                "shared": [name for name, link in front.links.items() if link.live and link.is_shared],
             }
             for front in fronts
         ]

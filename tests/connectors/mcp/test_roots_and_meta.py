@@ -12,7 +12,7 @@ ASKS = {"tools": [{"name": "where", "does": {"roots": True}}]}
 async def test_a_server_gets_the_roots_and_hears_when_they_change(any_route, log):
     connector = await any_route(ASKS)
     connector.offer_roots([Root("file:///notes", "notes")])
-    assert (connector.connected, connector.events) == (False, ["closed"])  # It had been told that there are none.
+    assert (connector.connected, connector.events) == (False, ["changed"])  # It had been told that there are none.
     await connector.list_tools()
     assert await value_of(connector, "where") == {"roots": [{"uri": "file:///notes", "name": "notes"}]}
     for _ in range(2):

@@ -68,7 +68,7 @@ class McpConnector(Connector):
         self._dialer.roots = None if roots is None else tuple(roots)
         if (session := self._session) and not session.peer.change_roots(self._dialer.roots):
             self._retire(session)
-            self._emit("closed")
+            self._emit("changed")  # Not a failure. The next listing connects afresh.
 
     def share_listing(self, listing: Listing) -> None:
         if self._session and self._session.listing == listing:

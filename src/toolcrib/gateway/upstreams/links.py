@@ -93,6 +93,11 @@ class Link:
         return self._checked and self.connector is not None and self.connector.connected
 
     @property
+    def is_shared(self) -> bool:
+        """Whether another window uses the same process now."""
+        return isinstance(self.connector, Lease) and self.connector.is_shared
+
+    @property
     def state_mark(self) -> str | None:
         """Names the running server, if it is on this machine, has been called, and may have kept state from that."""
         config = self.config

@@ -79,6 +79,10 @@ class Lease(Connector):
     def connected(self) -> bool:
         return self._server is not None and self._server.connector.connected
 
+    @property
+    def is_shared(self) -> bool:
+        return self._server is not None and len(self._server.leases) > 1
+
     async def list_tools(self) -> Listing:
         self.move()
         assert self._server
