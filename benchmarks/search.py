@@ -9,6 +9,7 @@ import statistics
 import string
 import sys
 import time
+from collections import Counter
 from functools import cache, partial
 from pathlib import Path
 
@@ -234,7 +235,7 @@ def learning(system, given):
 def reading(system, given):
     """The bytes of search and describe answers that lead to the tools of each task in tests/tasks."""
     catalog = recorded(given, ["filesystem", "memory", "everything"])
-    search, searched, singly, together = ours(catalog, model(system)), 0, 0, 0
+    search, read = ours(catalog, model(system)), Counter()
     for task in (HERE.parent / "tests/tasks/tasks.txt").read_text("utf-8").split("\n## ")[1:]:
         called = re.findall(r"\b(?:files|memory|everything)\.\w+(?=\()", task)
         paths = [path for each in dict.fromkeys(called) if catalog.find(path := each.replace("files.", "filesystem."))]
@@ -242,10 +243,17 @@ def reading(system, given):
         rest = [
             path for path in paths if not any(hit.path == path and "…" not in hit.signature for hit in found.results)
         ]
-        searched += len(json.dumps(found.to_dict()))
-        singly += sum(len(json.dumps(catalog.describe(path, "python").to_dict())) for path in paths)
-        together += len(json.dumps(catalog.describe(rest, "python").to_dict())) if rest else 0
-    return f"search {searched:,}; describe for each tool {singly:,}, or once for those without a signature {together:,}"
+        whole = found.to_dict()
+        bare = [{key: value for key, value in hit.items() if key != "signature"} for hit in whole["results"]]
+        answers = {
+            "search without signatures": [whole | {"results": bare}],
+            "with them": [whole],
+            "brief": [found.to_dict(brief=True)],
+            "describe for each tool": [catalog.describe(path, "python").to_dict() for path in paths],
+            "once for the rest": [catalog.describe(rest, "python").to_dict()] if rest else [],
+        }
+        read.update({name: sum(len(json.dumps(answer)) for answer in each) for name, each in answers.items()})
+    return "; ".join(f"{name} {size:,}" for name, size in read.items())
 
 
 def speed(system, given):

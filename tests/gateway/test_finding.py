@@ -155,6 +155,24 @@ async def test_a_script_describes_a_list_and_hears_why_a_tool_is_missing(shop):
         assert "broken: its inputSchema is not" in (await gateway.describe("shop")).types
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("language", ["python", "javascript"])
+async def test_the_search_that_execute_shows_gives_a_line_for_each_hit(shop, language):
+    old = {"name": "fetch_invoice", "description": "Deprecated: fetches an invoice."}
+    async with toolcrib.open(shop([*TOOLS, old], before=f'language = "{language}"\n')) as gateway:
+        searching, describing = gateway.execute_tool().description.splitlines()[1:3]
+        answer = (await gateway.execute(searching.replace("what you need", "invoice"))).result
+        assert sorted(answer["results"]) == [
+            "shop.delete_invoice() [gated] Delete a billing invoice.",
+            "shop.fetch_invoice() [read, deprecated] Deprecated: fetches an invoice.",
+            "shop.get_invoice() [read] Get a billing invoice.",
+        ]
+        missed = (await gateway.execute(searching.replace("what you need", "create a jira ticket"))).result
+        assert (answer["weak"], missed["weak"], bool(missed["installable"])) == (False, True, True)
+        described = (await gateway.execute(describing.replace("connector.tool", "shop.get_order"))).result
+        assert "get_order" in described["types"]
+
+
 async def test_a_miss_points_to_the_index_but_not_to_a_server_that_is_connected(shop):
     code = 'await codemode.search("create a jira ticket")'
     async with toolcrib.open(shop()) as gateway:

@@ -38,9 +38,9 @@ def bindings(catalog: Catalog, language: str = "typescript") -> Bindings:
     """`search` and `describe`, answering in plain JSON values."""
 
     async def search(
-        query: str, limit: int = 10, *, connector: str | None = None, safety: Safety | None = None
+        query: str, limit: int = 10, *, connector: str | None = None, safety: Safety | None = None, brief: bool = False
     ) -> Json:
-        return catalog.search(query, limit, connector=connector, safety=safety).to_dict()
+        return catalog.search(query, limit, connector=connector, safety=safety).to_dict(brief=brief)
 
     async def describe(target: str | Sequence[str], language: str = language) -> Json:
         return catalog.describe(target, language).to_dict()

@@ -31,6 +31,7 @@ TAIL = 0.2
 DEPRECATED_SHARE = 0.5
 _LONGEST_PHRASE = 8
 _JUDGED = 5
+_DEPRECATED = "deprecated"
 _SAFETIES = {safety[0]: safety for safety in SAFETY_CLASSES}
 _REASONS = {
     Tier.VERBATIM: "exact name",
@@ -79,6 +80,12 @@ class SearchResult:
         }
 
 
+def _line(hit: SearchResult) -> str:
+    """All that a reader needs to choose a tool and call it."""
+    labels = [hit.safety or hit.kind, *(each for each in hit.match_reason.split("; ")[1:] if each == _DEPRECATED)]
+    return f"{hit.signature or hit.path} [{', '.join(labels)}] {hit.description}".rstrip()
+
+
 @dataclass(frozen=True, slots=True)
 class SearchOutput:
     results: list[SearchResult]
@@ -90,9 +97,12 @@ class SearchOutput:
     weak: bool = False
     """Whether nothing matches well, so that the catalog probably lacks the tool. Many answers are neither."""
 
-    def to_dict(self) -> Json:
+    def to_dict(self, *, brief: bool = False) -> Json:
+        """With `brief`, each hit is one line of text."""
+        if not isinstance(brief, bool):
+            raise InputError(f"`brief` must be true or false, not {shorten(repr(brief), 80)}.")
         return {
-            "results": [result.to_dict() for result in self.results],
+            "results": [_line(result) if brief else result.to_dict() for result in self.results],
             "total": self.total,
             "truncated": self.truncated,
             "ranker": self.ranker,
@@ -241,7 +251,7 @@ class Searcher:
     def _result(self, doc: int, score: float, tier: Tier, match: Match, used: bool) -> SearchResult:
         card, safety = self._card(doc), _SAFETIES.get(self._safeties[doc])
         reasons = [_REASONS.get(tier) or ", ".join(match.explain(doc)) or "related"]
-        reasons += ["used before"] * used + ["deprecated"] * (doc in self._deprecated)
+        reasons += ["used before"] * used + [_DEPRECATED] * (doc in self._deprecated)
         return SearchResult(
             path=self._names.paths[doc],
             connector=self._names.connectors[doc],

@@ -48,10 +48,10 @@ async def warm(session: Session, view: View, *, wait: float = 0) -> None:
         await asyncio.to_thread(ranker.wait, wait)
 
 
-async def search_answer(session: Session, query: str, limit: int = 10, **filters: Any) -> Json:
+async def search_answer(session: Session, query: str, limit: int = 10, *, brief: bool = False, **filters: Any) -> Json:
     """The hits, the connectors that cannot be used, and packages that might help where no hit is good."""
     found = await search(session, query, limit, **filters)
-    view, answer = session.view, dict(found.to_dict())
+    view, answer = session.view, dict(found.to_dict(brief=brief))
     if sick := unavailable(view):
         answer["unavailable"] = sick
     if not found.results and not _has_tools(view):

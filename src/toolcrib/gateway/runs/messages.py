@@ -30,17 +30,18 @@ EXECUTE_SCHEMA: Json = {
 
 _EXAMPLES: dict[Language, str] = {
     "python": """\
-hits = await codemode.search("what you need", limit=5)  # {"results": [{"path", "signature", "safety"}], "weak"}
-docs = await codemode.describe(hits["results"][0]["path"])  # {"types"}; takes a list of paths or a connector too
+await codemode.search("what you need", limit=5, brief=True)  # {"results": ["signature [safety] purpose"], "weak"}
+await codemode.describe(["connector.tool"])  # {"types"}; takes a list of paths or connectors
 value = await connector.tool({"name": "value"})  # asyncio.gather runs calls in parallel""",
     "javascript": """\
-const hits = await codemode.search("what you need", {limit: 5}); // {results: [{path, signature, safety}], weak}
-const docs = await codemode.describe(hits.results[0].path); // {types}; takes a list of paths or a connector too
+await codemode.search("what you need", {limit: 5, brief: true}); // {results: ["signature [safety] purpose"], weak}
+await codemode.describe(["connector.tool"]); // {types}; takes a list of paths or connectors
 const value = await connector.tool({name: "value"}); // Promise.all runs calls in parallel""",
 }
 BINDINGS = """\
 Await each of these. In JavaScript, pass the optional arguments of search, describe and call as an object.
-codemode.search(query, limit=10, connector=None, safety=None): find tools and snippets
+codemode.search(query, limit=10, connector=None, safety=None, brief=False): find tools and snippets
+  each hit is {path, signature, safety, description}, or with brief one line of text
 codemode.describe(path, language=None): the declaration of a tool, a connector or a snippet, or of a list of them
 codemode.call(path, arguments, raw=False): call a tool by its path; raw gives the whole reply, with any HTTP headers
 codemode.run(name, input): run a snippet

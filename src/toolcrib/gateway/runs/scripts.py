@@ -94,10 +94,15 @@ class _Codemode:
         self._run, self._key, self._line, self._language, self._course = run, key, line, language, course
 
     async def search(
-        self, query: str, limit: int = 10, connector: str | None = None, safety: Safety | None = None
+        self,
+        query: str,
+        limit: int = 10,
+        connector: str | None = None,
+        safety: Safety | None = None,
+        brief: bool = False,
     ) -> Json:
         run = self._run
-        return await finding.search_answer(run.session, query, limit, connector=connector, safety=safety)
+        return await finding.search_answer(run.session, query, limit, connector=connector, safety=safety, brief=brief)
 
     async def describe(self, path: str | list[str], language: str | None = None) -> Json:
         if str(path).partition(".")[0] == "codemode":
