@@ -17,10 +17,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import toolcrib
-from benchmarks.round_trips import gitea, kinto, prefect
+from benchmarks.round_trips import gitea, kinto, label_studio, prefect
 from toolcrib.errors import ApprovalRequired, ToolcribError
 
-SERVICES = {"gitea": gitea, "prefect": prefect, "kinto": kinto}
+SERVICES = {"gitea": gitea, "prefect": prefect, "kinto": kinto, "label-studio": label_studio}
 ORDINARY = ("edit", "create", "delete")
 
 
