@@ -75,6 +75,7 @@ async def round_trip(gateway, service, case):
         await gateway.describe(path)  # Discovery takes up what other processes have changed.
     detail = " | ".join([note, *(each["reason"] for each in left), *differences(before, after)][:5])
     in_part = any(each["code"] == "undo_partial" for each in left)
+    promised = promised and not (case.leaves_a_trace and in_part)
     return Trip(case.tool, case.kind, asked, promised, not left, after == before, in_part, detail)
 
 

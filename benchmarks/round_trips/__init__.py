@@ -20,6 +20,8 @@ class Case:
     views: list
     """What to read from the service before and after: paths to GET, or ("POST", path)."""
     no_op: bool = False
+    leaves_a_trace: bool = False
+    """The service cannot take all of it back, and nothing shows that beforehand. The undo must say so."""
 
 
 @dataclass

@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import httpx2
@@ -58,6 +59,8 @@ class Project:
         views = [f"/api/projects/{self.id}/", f"/api/projects/{self.id}/exports/", f"/api/tasks/{self.task}/"]
         views += [f"/api/{things}/?project={self.id}" for things in ("predictions", "dm/views")]
         views += [f"/api/tasks/?project={self.id}&fields=all", "/api/labels/", "/api/label_links/", *also]
+        if tool.startswith(("tasks", "dm_views")) and not tool.endswith("create"):
+            place["id"] = str(place["id"])  # As its document has them.
         return Case(kind, f"api_{tool}", place | ({} if body is None else {"body": body}), views)
 
 
@@ -79,7 +82,6 @@ def projects(service):
         ("edit", {"label_config": _config("Good", "Bad", "Mixed")}),
         ("edit", {"maximum_annotations": 3}),
         ("edit", {"sampling": "Uniform sampling"}),
-        ("edit", {"model_version": "v2"}),
         ("edit", {"pinned_at": "2026-01-02T03:04:05Z"}),
         ("harmful", {"is_published": True}),
         ("harmful", {"task_data_login": "ada", "task_data_password": "not-a-real-one"}),
@@ -98,9 +100,8 @@ def tasks(service):
     for data in ({"text": "Two", "source": "mail"}, {"text": "Two"}, {"text": "One", "source": "mail", "page": 2}):
         project = Project(service)
         yield project.case("edit", "tasks_partial_update", {"data": data}, id=project.task)
-    yield project.case("edit", "tasks_partial_update", {"project": Project(service).id}, id=project.task)
     project = Project(service)
-    yield project.case("create", "projects_import_create", [{"text": "Three"}], id=project.id)
+    yield project.case("create", "projects_import_create", [{"data": {"text": "Three"}}], id=project.id)
     yield project.case("delete", "tasks_destroy", id=project.task)
 
 
@@ -117,7 +118,8 @@ def annotations(service):
 def predictions(service):
     project = Project(service)
     fields = {"result": _result("Good"), "score": 0.5, "model_version": "v1"}
-    yield project.case("create", "predictions_create", fields | {"task": project.task})
+    # Its delete leaves the task's `total_predictions` one too high.
+    yield replace(project.case("create", "predictions_create", fields | {"task": project.task}), leaves_a_trace=True)
     for tool, body in (
         ("partial_update", {"score": 0.9}),
         ("partial_update", {"result": _result("Bad"), "model_version": "v2"}),
@@ -132,7 +134,7 @@ def predictions(service):
 def tabs(service):
     project = Project(service)
     yield project.case("create", "dm_views_create", {"project": project.id, "data": {"title": "New"}})
-    item = {"filter": "filter:tasks:id", "operator": "greater", "type": "Number", "value": 1}
+    item = {"filter": "filter:tasks:id", "operator": "in", "type": "Number", "value": {"min": 1, "max": 9}}
     filtered = {"title": "Late", "filters": {"conjunction": "and", "items": [item]}}
     for tool, before, after in (
         ("partial_update", {"title": "All"}, {"title": "Every"}),

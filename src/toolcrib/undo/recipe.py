@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
 from toolcrib.errors import ToolcribError
@@ -102,6 +102,8 @@ class Reversal:
     """From what is there now to what the undo leaves."""
     overwrites: State | None = None
     """From a kind that writes by itself, in `put_back`: the state with which the same recipe would undo that."""
+    traces: Json = field(default_factory=dict)
+    """What the call changed elsewhere and nobody has changed since, for `left_behind` to look at after the steps."""
 
 
 S = TypeVar("S", bound=State)
@@ -163,6 +165,10 @@ class Recipe(ABC, Generic[S]):
     async def put_back(self, call: Call, state: S) -> None:
         """Write the earlier state without a tool. Called only where the reversal has `overwrites`."""
         raise NotUndoable(f"{self.tool} is undone only through other tools")
+
+    async def left_behind(self, call: Call, traces: Json) -> list[str]:
+        """Which of a reversal's traces its steps did not take away, as clauses."""
+        return []
 
     @abstractmethod
     async def verify(self, call: Call, state: S, results: Sequence[Json]) -> list[str]:

@@ -103,7 +103,7 @@ class Attempt:
         finally:
             await store.write(journal.end_undo, call.id, self._run.id, ending)
         if faults:
-            raise ConflictError(f"It was put back only in part: {shortfall}.", code="undo_partial")
+            raise ConflictError(f"It was put back only in part: {shortfall or '; '.join(faults)}.", code="undo_partial")
         unchecked = None if reached.saved.recipe.reader or reached.saved.recipe.needs_disk else False
         (self._report.already_undone if sent_before else self._report.undone).append(named(call, verified=unchecked))
 
@@ -158,7 +158,7 @@ class Attempt:
         return next((each.call for each in others if touches(each, write, changes, gone=gone)), None)
 
     async def _put_back(self, write: Write, reached: Reach) -> list[str]:
-        """What is not back, where that was foreseen. Any other fault raises."""
+        """What is not back, where that was foreseen or lies in another record. Any other fault raises."""
         saved, results = reached.saved, []
         reversal = await self._reversal(write, reached)
         try:
@@ -185,7 +185,7 @@ class Attempt:
             if is_its_fault and reached.is_guessed and not reversal.conflicts and not saved.state.shortfall:
                 await self._distrust(write.call, reached, error)
             raise
-        return faults
+        return faults or await saved.recipe.left_behind(reached.call, reversal.traces)
 
     async def _write_directly(self, write: Write, reached: Reach, overwrites: State) -> None:
         """A recipe that needs no tool is journalled as if it had called its own, with what it overwrites."""

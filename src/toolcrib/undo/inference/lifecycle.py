@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from toolcrib.introspection.fields import is_one_time
 from toolcrib.introspection.schemas import Shape
@@ -16,18 +17,21 @@ from toolcrib.undo.inference.calls import (
     lister_of,
     options_of,
     read_arguments,
+    shape_at,
     takes_of,
 )
 from toolcrib.undo.inference.neighbours import ANY, Neighbours, Route, route_of, variables_of
 from toolcrib.undo.kinds.create import Create
 from toolcrib.undo.kinds.recreate import Recreate
 from toolcrib.undo.lists import Lister
+from toolcrib.undo.parents import Parent
 from toolcrib.undo.templates import put, references
 
 _MAKES = vocabulary("create add insert register make")
 _DELETES = vocabulary("delete del remove rm destroy drop")
 _SEVERAL = vocabulary("or and bulk batch many multiple")
 _MOST_CHILDREN = 32
+_MOST_PARENTS = 3
 _REUSES = re.compile(
     r"\b(already )?exists?\b|\bexisting\b|\bupsert|\bidempotent|\bor (updates?|replaces?|gets?|returns?)\b"
 )
@@ -59,6 +63,7 @@ def paired_create(spec: ToolSpec, remover: ToolSpec, getter: ToolSpec | None, ne
     if not keys and not spec.http_path and not any(source == "arguments" for source, _ in references(read)):
         return None
     about = spec.description[:1000].lower()
+    within = holder_of(spec, [name for name in Shape(spec.input_schema).properties if name not in arguments])
     return Create(
         tool=spec.name,
         reader=reader,
@@ -67,10 +72,11 @@ def paired_create(spec: ToolSpec, remover: ToolSpec, getter: ToolSpec | None, ne
         arguments=arguments,
         read=read,
         keys=keys,
-        within=holder_of(spec, [name for name in Shape(spec.input_schema).properties if name not in arguments]),
+        within=within,
         entity=tuple(sorted({*entity_keys(spec), *entity_keys(remover), *_route_nouns(remover)})),
         siblings=siblings,
         children=_children(getter, read or {}, near) if getter else (),
+        parents=tuple(islice(_parents(spec, within, near), _MOST_PARENTS)),
         may_reuse=bool(_REUSES.search(about)) and not _REFUSES.search(about),
     )
 
@@ -196,11 +202,33 @@ def _siblings(spec: ToolSpec, near: Neighbours) -> Lister | None:
     return None
 
 
+def _parents(spec: ToolSpec, within: str, near: Neighbours) -> Iterator[Parent]:
+    """The record above it on its route, and those that its fields name, such as the `task` of a prediction."""
+    route = route_of(spec)
+    above = next((route[:end] for end in range(len(route) - 1, 0, -1) if route[end - 1] == ANY), ())
+    if (getter := near.at(above, "GET")) and is_callable(getter, read := read_arguments(spec, getter)):
+        yield _parent(min(_route_nouns(getter), default="parent"), getter, read)
+    for name, shape in shape_at(spec, within).children().items():
+        words = words_of(name)
+        nouns = words[:-1] if words[-1:] == ("id",) else words
+        if not nouns or name in variables_of(spec) or not shape.types & {"string", "integer", "number"}:
+            continue
+        getters = near.getters_beside(route, nouns) if route else near.getters(nouns)
+        if len(getters) == 1 and len(required := Shape(getters[0].input_schema).required) == 1:
+            source = ".".join(filter(None, ("$arguments", within, name)))
+            yield _parent(" ".join(nouns), getters[0], dict.fromkeys(required, source))
+
+
+def _parent(noun: str, getter: ToolSpec, read: Json) -> Parent:
+    schema = Shape(getter.input_schema)
+    return Parent(noun, getter.name, read, tuple(name for name in read if schema.child(name).types == {"string"}))
+
+
 def _children(getter: ToolSpec, read: Json, near: Neighbours) -> tuple[Lister, ...]:
     """The collections inside an entity, which go when it does."""
     found = []
     for route in near.under(route_of(getter)) if getter.http_path else ():
-        if (tool := near.at(route, "GET")) and route[-1] != ANY and _can_be_added_to(route, near):
+        if (tool := near.at(route, "GET")) and route[-1] != ANY and _is_collection(route, near):
             names = {name: str(form).removeprefix("$arguments.") for name, form in read_arguments(getter, tool).items()}
             inner = {
                 name: read[source] for name, source in names.items() if source in read and name in variables_of(tool)
@@ -210,8 +238,10 @@ def _children(getter: ToolSpec, read: Json, near: Neighbours) -> tuple[Lister, .
     return tuple(found[:_MOST_CHILDREN])
 
 
-def _can_be_added_to(route: Route, near: Neighbours) -> bool:
-    return bool(near.at(route, "POST") or near.at((*route, ANY), "PUT", "POST"))
+def _is_collection(route: Route, near: Neighbours) -> bool:
+    """It can be added to or emptied, so it is more than a view of what is kept elsewhere."""
+    can_be_emptied = singular(route[-1]) != route[-1] and near.at(route, "DELETE")
+    return bool(can_be_emptied or near.at(route, "POST") or near.at((*route, ANY), "PUT", "POST"))
 
 
 def _route_nouns(spec: ToolSpec) -> set[str]:

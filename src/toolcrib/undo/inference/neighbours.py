@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from toolcrib.introspection import lexicon
 from toolcrib.introspection.names import Name, name_of
 from toolcrib.introspection.schemas import Shape
-from toolcrib.introspection.words import singular, vocabulary
+from toolcrib.introspection.words import folded, singular, vocabulary
 from toolcrib.listing import ToolSpec
 
 Route = tuple[str, ...]
@@ -74,6 +74,12 @@ class Neighbours:
 
     def getters(self, nouns: Iterable[str]) -> list[ToolSpec]:
         return [spec for spec in self.named(nouns, lexicon.GETS, reads=True) if not self._is_plural(spec)]
+
+    def getters_beside(self, route: Route, nouns: Iterable[str]) -> list[ToolSpec]:
+        """Beside `/api/predictions`, a task is at `/api/tasks/{}`."""
+        places = (place for end in range(len(route)) if ANY not in route[:end] for place in self.under(route[:end]))
+        named = (place for place in places if singular(folded(place[-1])) == "".join(nouns))
+        return [getter for place in named if (getter := self.at((*place, ANY), "GET"))]
 
     def listers(self, nouns: Iterable[str]) -> list[ToolSpec]:
         found = self.named(nouns, _LISTS, reads=True)

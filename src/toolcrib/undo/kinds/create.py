@@ -9,7 +9,7 @@ from typing import Any
 from toolcrib.errors import ToolcribError
 from toolcrib.introspection.fields import is_creation_time
 from toolcrib.introspection.harm import tag_left_behind
-from toolcrib.introspection.words import is_identifier, words_of
+from toolcrib.introspection.words import is_identifier, quoted, words_of
 from toolcrib.listing import Json
 from toolcrib.results import http_of
 from toolcrib.undo.answers import change, field_of, find, layers, parsed, same, shown, subject_of, value_of
@@ -26,6 +26,7 @@ from toolcrib.undo.entities import (
     named_values,
 )
 from toolcrib.undo.lists import Lister, contents, key_of
+from toolcrib.undo.parents import Parent, changed_in, read_parents, unchanged_in
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
 from toolcrib.undo.templates import at, fill, references
 
@@ -48,6 +49,10 @@ class Created(State):
     left: Any = None
     inside: Json = field(default_factory=dict)
     """What it held when it was made, by the tool that lists it."""
+    parents: Json = field(default_factory=dict)
+    """Their fields before the call. Kept only until the call is confirmed."""
+    traces: Json = field(default_factory=dict)
+    """The fields of its parents that the call changed, as it left them."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,6 +69,7 @@ class Create(Recipe[Created]):
     entity: tuple[str, ...] = ()
     siblings: Lister | None = None
     children: tuple[Lister, ...] = ()
+    parents: tuple[Parent, ...] = ()
     may_reuse: bool = False
     """Its description says that it may give back something that exists."""
 
@@ -97,7 +103,7 @@ class Create(Recipe[Created]):
             state = await self._with_siblings(call, state, self.siblings)
         if self.may_reuse and state.free is None and not state.listed_all:
             state = replace(state, unsure=f"{self.tool} may give back something that exists, which no undo removes.")
-        given = self._given(call.arguments)
+        given, state = self._given(call.arguments), replace(state, parents=await read_parents(self.parents, call))
         return replace(state, shortfall=tag_left_behind([*given, "draft"] * ("release" in self.entity), {}, given))
 
     async def _with_siblings(self, call: Call, state: Created, siblings: Lister) -> Created:
@@ -110,7 +116,8 @@ class Create(Recipe[Created]):
         return replace(state, listed=tuple(map(key_of, listed.items)), listed_all=listed.whole)
 
     async def confirm(self, call: Call, state: Created, result: Json) -> Created:
-        reported = self._entity(value_of(result))
+        reported, parents = self._entity(value_of(result)), state.parents
+        state = replace(state, parents={})
         async for key, answer in self._candidates(call, state, reported):
             entity = self._entity(answer)
             if key and not _is_same(entity, reported, self._given(call.arguments)):
@@ -122,6 +129,7 @@ class Create(Recipe[Created]):
                 key=key,
                 left=essence(answer),
                 inside={tool: list(map(key_of, items)) for tool, items in inside.items()},
+                traces=await changed_in(self.parents, call, parents),
                 subject=subject_of(entity) or state.subject,
                 shortfall=state.shortfall,
             )
@@ -176,7 +184,16 @@ class Create(Recipe[Created]):
             if added := [item for item in items if key_of(item) not in state.inside.get(tool, ())]:
                 reason = f"{tool} shows {shown(subject_of(added[0]) or added[0])} in it, which is new and would be lost"
                 conflicts.append(Conflict(reason, (Change(tool, None, added),)))
-        return Reversal((step,), tuple(conflicts), (Change(state.subject or "value", entity, None),))
+        # A count that others have moved since could come back to the same number by chance.
+        still = await unchanged_in(self.parents, call, state.traces)
+        traces = {noun: left for noun, left in state.traces.items() if len(still.get(noun, ())) == len(left)}
+        return Reversal((step,), tuple(conflicts), (Change(state.subject or "value", entity, None),), traces=traces)
+
+    async def left_behind(self, call: Call, traces: Json) -> list[str]:
+        still = await unchanged_in(self.parents, call, traces)
+        return [
+            f"its {noun} still has the {quoted(names)} that the call left" for noun, names in still.items() if names
+        ]
 
     def _changed(self, call: Call, state: Created, answer: Any) -> Iterator[Conflict]:
         if state.key is None:

@@ -9,7 +9,7 @@ from toolcrib.introspection.fields import is_counter, is_sensitive, is_stamp, is
 from toolcrib.introspection.words import folded, quoted, vocabulary
 from toolcrib.listing import Json
 from toolcrib.undo.answers import ENVELOPES, ask, contrasted, find, layers, loss_flag, loss_in, parsed, subject_of
-from toolcrib.undo.entities import Takes, differences, essence, id_of, is_empty, scalars
+from toolcrib.undo.entities import IDS, NAMES, NUMBERS, Takes, differences, essence, id_of, is_empty, scalars
 from toolcrib.undo.kinds.fields import named_field, shaped
 from toolcrib.undo.lists import Lister, contents
 from toolcrib.undo.recipe import Call, Change, Conflict, NotUndoable, Recipe, Reversal, State, Step
@@ -75,9 +75,11 @@ class Recreate(Recipe[Deleted]):
         call.require_valid(step := self._step(call.arguments, state))
         sent = {str(value) for value in scalars(step.arguments)}
         own_id = id_of(self._entity(answer))
-        if (own_id is not None and str(own_id) not in sent) or not sent >= {
-            str(key) for key in self._keys(call.arguments)
-        }:
+        # A link numbered 3 may well belong to a project numbered 3.
+        naming = {
+            str(value) for value in scalars(self._step(call.arguments, self._without_references(state)).arguments)
+        }
+        if not naming >= {str(key) for key in (*self._keys(call.arguments), own_id) if key is not None}:
             return replace(state, shortfall=f"{self.inverse} can only make a copy of it, under a new id")
         at_risk = [name for name, value in self._entity(state.before).items() if _may_not_return(value, sent)]
         unsure = f"{self.inverse} may not give it back its {quoted(at_risk[:5])}." if at_risk else None
@@ -85,6 +87,17 @@ class Recreate(Recipe[Deleted]):
 
     def _keys(self, arguments: Json) -> list[Any]:
         return [key for _, path in references(self.read) if (key := at(arguments, path)) is not MISSING]
+
+    def _without_references(self, state: Deleted) -> Deleted:
+        """Of the fields that hold an id, only those that hold the thing's own."""
+        keys = {*IDS, *NUMBERS, *NAMES, *map(folded, self.read)}
+        own = {*keys, *ENVELOPES, *self.entity, *(noun + key for noun in self.entity for key in keys)}
+        values = {
+            name: value
+            for name, value in state.values.items()
+            if folded(name) in own or (isinstance(value, str) and not value.isdecimal())
+        }
+        return replace(state, values=values)
 
     def _unshown_doubt(self, state: Deleted) -> str | None:
         return f"{self.reader} does not show its {quoted(state.unshown)}" if state.unshown else None
@@ -95,8 +108,10 @@ class Recreate(Recipe[Deleted]):
             return next(
                 (sha for path in ("commit.sha", "commit.id") if (sha := at(entity, path)) is not MISSING), MISSING
             )
-        if value is MISSING or is_stamp(name):
-            return None if is_stamp(name) else MISSING
+        if is_stamp(name) or (folded(name) == "createdby" and isinstance(value, dict) and not takes.required):
+            return None
+        if value is MISSING:
+            return MISSING
         if name in ENVELOPES and isinstance(value, dict):  # The entity itself, with its id.
             return {key: child for key, child in value.items() if not is_volatile(key)}
         return None if is_empty(value) and not takes.required else shaped(value, takes)

@@ -67,7 +67,8 @@ def guesses(recipe: "Restore", arguments: Json, answer: Any, before: Json) -> It
         if (blank in ("", 0)) or (value == "" and recipe.inferred and not takes.blank_is_a_value):
             yield f"`{name}` is empty now, and {recipe.inverse} may not be able to empty it again."
         elif isinstance(value, dict) and isinstance(given, dict):
-            if (added := [*_added_keys(value, given)]) and not recipe.replace:
+            # Even a PUT may merge what is nested.
+            if (added := [*_added_keys(value, given)]) and (recipe.inferred or not recipe.replace):
                 yield f"It adds {quoted(added)} to `{name}`, which {recipe.inverse} may be unable to remove."
         elif isinstance(thing, dict) and not isinstance(first_of(value), dict):
             if not first_of(given) and not takes.refers_by and len(reference_keys(thing, takes)) > 1:
