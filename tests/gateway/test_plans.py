@@ -118,6 +118,38 @@ async def test_what_the_plan_itself_changes_is_told_from_what_someone_else_did(g
     )
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "await desk.delete_ticket(id=1)",
+        'await desk.update_ticket(id=1, status="closed")',
+        'await desk.update_ticket(id=1, title="Older")\nawait desk.delete_ticket(id=1)',
+    ],
+)
+async def test_an_edit_between_two_steps_on_the_same_thing_asks_again(gateway, desk, rest):
+    desk.add("send_email", lambda _: desk.tickets[1].update(status="urgent"), input_schema=takes(to=TEXT))
+    paused = await gateway.execute(
+        'await desk.open_case(title="a")\nawait desk.update_ticket(id=1, title="Old")\n'
+        f'await desk.send_email(to="a")\n{rest}'
+    )
+    again = await approved(gateway, paused)
+    assert (again.status, desk.tickets[1]["status"]) == ("paused", "urgent")
+    assert (await approved(gateway, again)).status == "completed"
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        "for n in range(12):\n    await desk.update_ticket(id=1, title=str(n))",
+        "for n in (1, 2, 3):\n    await desk.update_ticket(id=n, status='closed')",
+        "import asyncio\nawait asyncio.gather(*[desk.update_ticket(id=1, title=str(n)) for n in range(5)])",
+    ],
+)
+async def test_steps_that_build_on_one_another_ask_once(gateway, desk, edits):
+    paused = await gateway.execute(f'await desk.send_email(to="a")\n{edits}\n{LOOP}')
+    assert ((await approved(gateway, paused)).status, desk.tickets) == ("completed", {})
+
+
 async def test_some_steps_can_be_approved_and_others_denied(gateway, desk):
     paused = await gateway.execute(
         "for n in (1, 2, 3):\n    try:\n        await desk.delete_ticket(id=n)\n"
@@ -256,12 +288,21 @@ async def test_a_read_that_fails_ends_the_plan_unless_an_earlier_step_may_mend_i
     assert (paused.plan["complete"], "No such case" in paused.plan.get("message", "No such case")) == (complete, True)
 
 
-@pytest.mark.parametrize("edited", [False, True])
+@pytest.mark.parametrize("edited", [None, "before", "between"])
 async def test_statements_that_build_on_one_another_ask_once_unless_someone_changed_the_rows(desk, configure, edited):
     database = sqlite3.connect(":memory:", check_same_thread=False)
     database.row_factory = lambda cursor, row: dict(sqlite3.Row(cursor, row))
     database.executescript("CREATE TABLE stock (id, n); INSERT INTO stock VALUES (1, 1), (2, 2)")
     desk.add("run_sql", lambda given: database.execute(given["sql"]).fetchall(), input_schema=takes(sql=TEXT))
+
+    def edit():
+        database.execute("UPDATE stock SET n = 7 WHERE id = 2")
+
+    def send_note(given):
+        if (edited, given["case"]) == ("between", 2):
+            edit()
+
+    desk.add("send_note", send_note, input_schema=takes(case=NUMBER, text=TEXT), safety="gated")
     statements = [
         "INSERT INTO stock VALUES (3, 7)",
         "UPDATE Stock SET n = 7 WHERE id = 1",
@@ -269,11 +310,14 @@ async def test_statements_that_build_on_one_another_ask_once_unless_someone_chan
     ]
     config = configure('[tools."desk.run_sql"]\nsql = { argument = "sql", dialect = "sqlite" }')
     async with toolcrib.open(config, connectors=[desk]) as gateway:
-        paused = await gateway.execute(f"for sql in {statements}:\n    await desk.run_sql(sql=sql)")
+        paused = await gateway.execute(
+            f"for n, sql in enumerate({statements}):\n"
+            "    await desk.send_note(case=n, text='')\n    await desk.run_sql(sql=sql)"
+        )
         [plan] = await gateway.plans()
         assert plan["steps"][-1]["subject"] == "0 rows of stock (before the earlier steps)"
-        if edited:
-            database.execute("UPDATE stock SET n = 7 WHERE id = 2")
+        if edited == "before":
+            edit()
         assert (await approved(gateway, paused)).status == ("paused" if edited else "completed")
     assert [row["id"] for row in database.execute("SELECT id FROM stock")] == ([1, 2, 3] if edited else [2])
     database.close()

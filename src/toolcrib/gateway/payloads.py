@@ -194,7 +194,16 @@ class PlanStep(Payload):
     """None where its earlier state was not read."""
     shown: Preview | None = field(default=None, metadata=_CODED)
     follows: bool = False
-    """An earlier step may change what `shown` has, so that is compared before the first step, not before this one."""
+    """An earlier step may change what `shown` has, so it is watched from the first step on."""
+    names: list[str] = field(default_factory=list)
+    watches: Literal["read", "table", "any"] = "any"
+    """What `names` are: all that its reader is given, the table of its statement, or any that may name the thing."""
+
+    def is_touched_by(self, fingerprint: str, names: set[str]) -> bool:
+        """Whether a write with these names may change what it shows."""
+        if self.watches == "any":
+            return not names.isdisjoint(self.names)
+        return fingerprint == self.fingerprint and names.issuperset(self.names)
 
     @property
     def can_be_undone(self) -> bool:

@@ -53,5 +53,6 @@ def _as_shown(run: Run, match: Match | None, shown: Preview | None, undoable: bo
     if undoable and not snapshot.undoable and not (match and match.step.safety == "undoable"):
         return False
     if run.plan and match and match.step.follows:
-        return match.step.key not in run.plan.changed
+        unchanged = run.plan.watch.finds_unchanged(match.number, snapshot.preview, match.moment)
+        return unchanged and match.step.key not in run.plan.changed
     return shown is None or snapshot.preview.shows_same_earlier_state(shown)

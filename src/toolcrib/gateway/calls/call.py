@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import time
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from toolcrib.gateway.calls.requests import CallRequest, find_entry, invocation
 from toolcrib.gateway.calls.snapshots import StateReader
 from toolcrib.gateway.payloads import CallPayload
 from toolcrib.gateway.plans.approved import Match
+from toolcrib.gateway.plans.previews import look_at
 from toolcrib.gateway.runs.outcome import MAX_MEDIA_CHARS
 from toolcrib.gateway.runs.run import Paused, Run, canonical, diverged
 from toolcrib.gateway.sizes import cut, rough_size
@@ -125,7 +127,8 @@ class _Call:
                 facts = replace(facts, approval=approval.of_step(run, entry, self._arguments, match, snapshot, edit))
             decision = await self._decide(facts)
             if decision.action == "run":
-                return await self._commit_and_send(waiting, match, decision, snapshot, reader)
+                async with self._watched(match, snapshot):
+                    return await self._commit_and_send(waiting, match, decision, snapshot, reader)
         if decision.action == "refuse":
             allow = entry.link.with_options(f"`toolcrib allow {entry.tool.path}`")
             raise ConflictError(
@@ -139,6 +142,13 @@ class _Call:
         if waiting is None or waiting.state == "expired":
             self._hold(decision, snapshot, edit)
         raise Paused
+
+    def _watched(self, match: Match | None, snapshot: Snapshot) -> contextlib.AbstractAsyncContextManager[None]:
+        if (plan := self._run.plan) is None:
+            return contextlib.nullcontext()
+        number, fingerprint = match.number if match else None, self._entry.link.fingerprint
+        look = functools.partial(look_at, self._run)
+        return plan.watch.around(number, fingerprint, self._arguments, snapshot.preview.subject, look)
 
     def _fail_if_denied(self, match: Match) -> None:
         plan = self._run.plan

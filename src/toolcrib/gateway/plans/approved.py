@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from toolcrib.gateway.payloads import PlanPayload, PlanStep
 from toolcrib.gateway.plans.arguments import fulfils
+from toolcrib.gateway.plans.watch import Watch
 from toolcrib.gateway.upstreams.views import Entry
 from toolcrib.listing import Json
 from toolcrib.results import script_value, whole_reply
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 class Match:
     number: int
     step: PlanStep
+    moment: int
+    """That of the plan's watch, before the call read its earlier state."""
 
 
 class PlanInForce:
@@ -39,6 +42,7 @@ class PlanInForce:
         for number, step in self.steps.items():
             if number not in self._calls:
                 self._unused[step.path][number] = None
+        self.watch = Watch({n: step for n, step in self.steps.items() if step.follows and n not in self._calls})
 
     @property
     def following(self) -> list[PlanStep]:
@@ -53,7 +57,7 @@ class PlanInForce:
             for number in numbers:
                 if number in unused and self._is(self.steps[number], key, entry, arguments):
                     del unused[number]
-                    return Match(number, self.steps[number])
+                    return Match(number, self.steps[number], self.watch.moment)
         return None
 
     def use(self, match: Match, call: CallRecord) -> None:

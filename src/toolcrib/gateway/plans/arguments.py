@@ -98,3 +98,12 @@ def names_in(value: Any) -> Iterator[str]:
             yield from names_in(child)
     elif type(value) in (str, int) and len(text := str(value)) <= 4_096:
         yield re.split(r"[/\\]", text.rstrip("/\\"))[-1].casefold()
+
+
+def tables_in(arguments: dict[str, Any]) -> set[str]:
+    """The words of a statement, any of which may name a table."""
+    return {word for text in arguments.values() if isinstance(text, str) for word in words_in(text)}
+
+
+def words_in(sql: str) -> list[str]:
+    return re.findall(r"\w+", sql.casefold())

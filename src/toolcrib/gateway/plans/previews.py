@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from toolcrib.errors import ToolcribError
 from toolcrib.gateway.calls import dispatch
 from toolcrib.gateway.calls.snapshots import StateReader
 from toolcrib.gateway.payloads import PlanStep
-from toolcrib.gateway.plans.arguments import names_in, stand_ins
+from toolcrib.gateway.plans.arguments import names_in, stand_ins, tables_in, words_in
 from toolcrib.gateway.runs.run import Run
 from toolcrib.undo import Preview
 from toolcrib.undo.kinds.rows import Rows
@@ -21,7 +20,6 @@ _AT_ONCE = 8
 
 async def add_previews(run: Run, steps: Sequence[PlanStep]) -> None:
     """A step that is not reached in time shows its arguments alone."""
-    names: dict[str, set[str]] = {}
 
     async def preview(step: PlanStep) -> None:
         entry = run.view.entry(step.path)
@@ -31,37 +29,29 @@ async def add_previews(run: Run, steps: Sequence[PlanStep]) -> None:
         step.safety, step.note, step.shown = decision.safety, decision.reason, snapshot.preview
         step.undoable = snapshot.undoable
         if reader.first:
-            names[step.key] = set(names_in(reader.first.arguments))
+            step.watches, step.names = "read", sorted(set(names_in(reader.first.arguments)))
 
     await _for_each([each for each in steps if not each.call_id and not any(stand_ins(each.arguments))], preview)
-    earlier: list[tuple[str, set[str]]] = []
-    for step in steps:
-        own, subject = set(names_in(step.arguments)), set(names_in(step.shown.subject if step.shown else None))
-        if (read := names.get(step.key)) is not None:
-            step.follows = any(where == step.fingerprint and read <= theirs for where, theirs in earlier)
-        elif step.shown is not None and (step.shown.changes or run.view.entry(step.path).recipe(step.arguments)):
-            step.follows = any(not theirs.isdisjoint(subject or own) for _, theirs in earlier)
-        earlier.append((step.fingerprint, own | subject))
-    _follow_tables(run, steps)
+    _find_followers(run, steps)
 
 
-def _follow_tables(run: Run, steps: Sequence[PlanStep]) -> None:
-    """The rows that a statement matches depend on each earlier statement that names its table."""
+def _find_followers(run: Run, steps: Sequence[PlanStep]) -> None:
     recipes = [run.view.entry(step.path).recipe(step.arguments) if step.shown else None for step in steps]
     databases = {step.fingerprint for step, recipe in zip(steps, recipes, strict=True) if isinstance(recipe, Rows)}
-    named: set[tuple[str, str]] = set()
+    earlier: list[tuple[str, set[str]]] = []
     for step, recipe in zip(steps, recipes, strict=True):
-        if isinstance(recipe, Rows) and step.shown:
-            step.follows = any((step.fingerprint, word) in named for word in _words(recipe.table)[-1:])
-            if step.follows and step.shown.subject:  # "0 rows" may be all of them by then.
-                step.shown = replace(step.shown, subject=f"{step.shown.subject} (before the earlier steps)")
-        if step.fingerprint in databases:
-            texts = (each for each in step.arguments.values() if isinstance(each, str))
-            named.update((step.fingerprint, word) for text in texts for word in _words(text))
-
-
-def _words(sql: str) -> list[str]:
-    return re.findall(r"\w+", sql.casefold())
+        own, subject = set(names_in(step.arguments)), set(names_in(step.shown.subject if step.shown else None))
+        if isinstance(recipe, Rows):
+            step.watches, step.names = "table", words_in(recipe.table)[-1:]
+        elif step.watches == "any" and step.shown and (step.shown.changes or recipe):
+            step.names = sorted(subject or own)
+        step.follows = bool(step.names or step.watches == "read") and any(step.is_touched_by(*each) for each in earlier)
+        if not step.follows:
+            step.names = []
+        elif step.watches == "table" and step.shown and step.shown.subject:  # "0 rows" may be all of them by then.
+            step.shown = replace(step.shown, subject=f"{step.shown.subject} (before the earlier steps)")
+        tables = tables_in(step.arguments) if step.fingerprint in databases else set()
+        earlier.append((step.fingerprint, own | subject | tables))
 
 
 async def changed_since(run: Run, steps: Sequence[PlanStep]) -> set[str]:
@@ -69,14 +59,21 @@ async def changed_since(run: Run, steps: Sequence[PlanStep]) -> set[str]:
     changed = {step.key for step in steps}
 
     async def compare(step: PlanStep) -> None:
-        entry = run.view.entry(step.path)
-        await dispatch.connected(entry.link, run.hub.limits)
-        with contextlib.closing(StateReader(run, entry, dispatch.timeout_for(entry.link, run.hub.limits))) as reader:
-            if (await reader.snapshot(step.arguments)).preview.shows_same_earlier_state(step.shown or Preview()):
-                changed.discard(step.key)
+        if (now := await look_at(run, step)) and now.shows_same_earlier_state(step.shown or Preview()):
+            changed.discard(step.key)
 
     await _for_each(steps, compare, 3 * MAX_SECONDS)
     return changed
+
+
+async def look_at(run: Run, step: PlanStep) -> Preview | None:
+    """A step's earlier state as it is now. It takes no hold, since the write that it is read around has one."""
+    with contextlib.suppress(ToolcribError):
+        entry = run.view.entry(step.path)
+        await dispatch.connected(entry.link, run.hub.limits)
+        reader = StateReader(run, entry, dispatch.timeout_for(entry.link, run.hub.limits), holds=False)
+        return (await reader.snapshot(step.arguments)).preview
+    return None
 
 
 async def _for_each(
