@@ -149,6 +149,30 @@ async def test_a_conflict_names_the_later_run_that_caused_it(gateway, desk):
     assert f"toolcrib undo {second.run_id}" in refused["reason"]
 
 
+async def test_a_conflict_within_one_run_names_the_later_call_and_never_the_run(gateway, desk):
+    outcome = await gateway.execute("for title in 'ab':\n    await desk.update_ticket(id=1, title=title)")
+    first, second = (each["id"] for each in outcome.writes)
+    [refused] = (await gateway.undo(first))["notUndone"]
+    assert (refused["undoFirst"], f"`toolcrib undo {second}`" in refused["reason"]) == (second, True)
+    desk.tickets[1]["title"] = "Theirs"
+    _, refused = (await gateway.undo(outcome.run_id))["notUndone"]
+    assert (refused["causedBy"]["id"], "undoFirst" in refused) == (second, False)
+    assert outcome.run_id not in refused["reason"]
+    assert "was not undone" in refused["reason"] and "--force" in refused["reason"]
+
+
+async def test_the_last_run_is_never_passed_over_because_it_cannot_be_undone(gateway, desk):
+    older = await gateway.execute('await desk.update_ticket(id=1, title="New")')
+    latest = await gateway.execute('await desk.send_email(to="a")')
+    await gateway.approve(latest.run_id)
+    await gateway.resume(latest.run_id)
+    for dry_run in (True, False, False):
+        report = await gateway.undo_last(dry_run=dry_run)
+        assert ([each["code"] for each in report["notUndone"]], desk.tickets[1]["title"]) == (["not_undoable"], "New")
+        assert f"{latest.run_id}, has in place cannot be undone" in report["message"]
+        assert report["message"].endswith(f"can be undone is {older.run_id}.")
+
+
 async def test_runs_are_undone_in_the_journals_order_though_the_clock_steps_back(gateway, desk, monkeypatch):
     now = time.time
     for behind, title in enumerate("abc"):

@@ -57,8 +57,8 @@ def undo_command(
             if as_json:
                 return report
             _say_report(report, source, target)
-            later = next((each["causedBy"]["runId"] for each in report["notUndone"] if "causedBy" in each), target)
-            if target in (None, later) or dry_run or not interactive():
+            later = next((each["undoFirst"] for each in report["notUndone"] if "undoFirst" in each), None)
+            if target is None or later is None or dry_run or not interactive():
                 return report
             if not await Terminal().confirm(f"Undo {later} first, and try again?"):
                 return report
@@ -67,8 +67,10 @@ def undo_command(
 
     report = run_with(source, lambda front: with_later_runs(front, record_id, force))
     left = report["notUndone"]
+    if as_json and left:
+        report |= {"error": {"code": left[0]["code"], "message": report.get("message", left[0]["reason"])}}
     if as_json:
-        print_json({**report, "error": {"code": left[0]["code"], "message": left[0]["reason"]}} if left else report)
+        print_json(report)
     return 1 if left else 0
 
 
@@ -80,5 +82,7 @@ def _say_report(report: Json, source: Source, target: str | None) -> None:
             else "There is nothing to undo."
         )
     write_undo(say, report)
+    if "message" in report:
+        say(printable(report["message"]))
     for run_id in report.get("undoRuns", ()):
         tell(f"To take this undo back: {spelled(source, 'undo', run_id)}", dim=True)

@@ -34,6 +34,14 @@ def in_place(connection: Connection, since: float | None, start: int | None, lim
     return records(connection, CallRecord, query.limit(limit))
 
 
+def latest_undoable_run(connection: Connection) -> str | None:
+    """The latest with a write in place whose earlier state is still kept, apart from an undo."""
+    query = _sent(calls.c.run_id).join(runs, runs.c.id == calls.c.run_id)
+    kept = (_IN_PLACE, calls.c.undo.is_not(None), calls.c.payload.is_not(None), runs.c.kind != "undo")
+    found: str | None = connection.scalar(query.where(*kept).limit(1))
+    return found
+
+
 def first_place(connection: Connection, run_id: str, call_id: str | None) -> int:
     """Where a run's writes begin, or one call's. For a run that sent none, where it ended."""
     own = calls.c.id == call_id if call_id else calls.c.run_id == run_id

@@ -14,7 +14,7 @@ from toolcrib.gateway.calls.requests import CallRequest
 from toolcrib.gateway.payloads import CallPayload, RunPayload
 from toolcrib.gateway.runs.run import Run
 from toolcrib.gateway.session import Session
-from toolcrib.gateway.undo.conflicts import UndoConflict, Write, advice, caused_by, is_gone, touches
+from toolcrib.gateway.undo.conflicts import Cause, UndoConflict, Write, is_gone, touches
 from toolcrib.gateway.undo.reach import Reach, reach
 from toolcrib.gateway.undo.report import Report, named
 from toolcrib.listing import Json
@@ -63,7 +63,7 @@ class Attempt:
             async with self._reached(write) as reached:
                 await self._undo(write, reached)
         except ToolcribError as error:
-            keys = ("subject", "causedBy", *(() if self._by_agent else ("conflicts", "digest")))
+            keys = ("subject", "causedBy", "undoFirst", *(() if self._by_agent else ("conflicts", "digest")))
             details = self._for_display({key: error.details.get(key) for key in keys})
             self._report.refuse(call, error.code, self._session.vault.scrub(error.message), **details)
 
@@ -98,7 +98,7 @@ class Attempt:
         shortfall = reached.saved.state.shortfall
         ending: UndoState = "available" if reached.saved.state.is_exact else "doubtful"
         try:
-            faults = [shortfall] * bool(shortfall) if sent_before else await self._put_back(write, reached)
+            faults = [*filter(None, [shortfall])] if sent_before else await self._put_back(write, reached)
             ending = "partial" if faults else "undone"
         finally:
             await store.write(journal.end_undo, call.id, self._run.id, ending)
@@ -129,7 +129,7 @@ class Attempt:
         except NotUndoable as error:
             message = f"Not undone: {error.message}."
             if saved.recipe.needs_disk and (cause := await self._cause(write, write.changes, gone=True)):
-                raise NotUndoable(f"{message} {advice(cause)}", causedBy=caused_by(cause)) from None
+                raise NotUndoable(f"{message} {cause.advice}", **cause.details) from None
             raise NotUndoable(message) from None
         is_seen = bool(reversal.steps or reversal.overwrites) and not reversal.conflicts
         is_blind = not (saved.recipe.reader or saved.recipe.needs_disk)
@@ -149,13 +149,16 @@ class Attempt:
                 raise conflict
         return reversal
 
-    async def _cause(self, write: Write, changes: Sequence[Change], *, gone: bool) -> CallRecord | None:
+    async def _cause(self, write: Write, changes: Sequence[Change], *, gone: bool) -> Cause | None:
         caller = self._session.caller
         later = await self._session.store.read(
             writes.after, write.call.id, None if caller.operator else caller.name, _LATER_WRITES
         )
         others = (Write.of(call, CallPayload.redacted(call)) for call in later)
-        return next((each.call for each in others if touches(each, write, changes, gone=gone)), None)
+        if (call := next((each.call for each in others if touches(each, write, changes, gone=gone)), None)) is None:
+            return None
+        was_refused = any(each["id"] == call.id for each in self._report.not_undone)
+        return Cause(call, call.run_id == write.call.run_id, was_refused)
 
     async def _put_back(self, write: Write, reached: Reach) -> list[str]:
         """What is not back, where that was foreseen or lies in another record. Any other fault raises."""

@@ -34,11 +34,40 @@ class Write:
         return _spellings(self.saved.identity(self.arguments)) if self.saved else set()
 
 
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """The later call of ours that stands in an undo's way."""
+
+    call: CallRecord
+    in_same_run: bool
+    was_refused: bool
+    """This same undo has tried it."""
+
+    @property
+    def first(self) -> str | None:
+        """What to undo first, where that can help."""
+        if self.was_refused or self.call.undo is None:
+            return None
+        return self.call.id if self.in_same_run else self.call.run_id
+
+    @property
+    def advice(self) -> str:
+        where = f"({self.call.id}) in the same run" if self.in_same_run else f"in {self.call.run_id}"
+        did = f"The later call of {self.call.path} {where} did that"
+        if self.first:
+            return f"{did}. Undo that first, with `toolcrib undo {self.first}`."
+        return f"{did}, and {'cannot be' if self.call.undo is None else 'was not'} undone."
+
+    @property
+    def details(self) -> Json:
+        call = self.call
+        return {"causedBy": {"id": call.id, "runId": call.run_id, "path": call.path}, "undoFirst": self.first}
+
+
 class UndoConflict(ConflictError):
     code = "undo_conflict"
 
-    def __init__(self, subject: str | None, conflicts: Sequence[Conflict], cause: CallRecord | None) -> None:
-        self.cause = cause
+    def __init__(self, subject: str | None, conflicts: Sequence[Conflict], cause: Cause | None) -> None:
         listed = [{"reason": each.reason, "changes": [*map(change_to_json, each.changes)]} for each in conflicts]
         self.digest = hashlib.sha256(canonical(listed).encode()).hexdigest()[:32]
         # What a later call of ours moved or removed would come back twice.
@@ -47,25 +76,16 @@ class UndoConflict(ConflictError):
         if len(conflicts) > _REASONS_SAID:
             reasons += f"; and {len(conflicts) - _REASONS_SAID:,} more"
         remedy = conflicts[0].remedy or "A person can overrule this with `toolcrib undo ID --force`."
+        if cause:
+            remedy = f"{cause.advice} {remedy}" if self.forceable and not cause.first else cause.advice
         about = f"{subject}: " if subject and subject not in reasons else ""
         super().__init__(
-            f"Not undone: {about}{reasons}. {advice(cause) if cause else remedy}",
+            f"Not undone: {about}{reasons}. {remedy}",
             subject=subject,
             conflicts=listed,
-            causedBy=cause and caused_by(cause),
             digest=self.digest if self.forceable else None,
+            **(cause.details if cause else {}),
         )
-
-
-def advice(cause: CallRecord) -> str:
-    return (
-        f"The later call of {cause.path} in {cause.run_id} did that. "
-        f"Undo that first, with `toolcrib undo {cause.run_id}`."
-    )
-
-
-def caused_by(cause: CallRecord) -> Json:
-    return {"id": cause.id, "runId": cause.run_id, "path": cause.path}
 
 
 def is_gone(conflicts: Sequence[Conflict]) -> bool:

@@ -64,9 +64,19 @@ async def undo_recent(
         found = await session.store.read(writes.in_place, since, start, MAX_WRITES + 1)
         if len(found) > MAX_WRITES:
             raise InputError(f"That is more than {MAX_WRITES:,} writes. Undo a shorter span first.")
-        return await _across_runs(session, found, Report(dry_run), force)
+        report = await _across_runs(session, found, Report(dry_run), force)
+        if seconds is None and since_id is None and found and all(call.undo is None for call in found):
+            report["message"] = await _nothing_to_put_back(session, found[0].run_id)
+        return report
 
     return await session.hub.runs.apart(several())
+
+
+async def _nothing_to_put_back(session: Session, run_id: str) -> str:
+    """Whoever asks for the last run means the last thing that happened, so an older one is only named."""
+    older = await session.store.read(writes.latest_undoable_run)
+    said = f"Nothing was undone: the writes that the latest run, {run_id}, has in place cannot be undone."
+    return f"{said} Older runs were left alone. The latest that can be undone is {older}." if older else said
 
 
 async def _across_runs(session: Session, found: list[CallRecord], report: Report, force: Force) -> Json:
