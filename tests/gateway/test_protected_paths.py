@@ -39,6 +39,8 @@ async def test_no_spelling_of_a_protected_path_is_written_unasked(user, home, ru
     own += [f"{home}/{name}" for name in ("toolcrib.toml", "toolcrib.db", "packs/mine.toml", "new")]
     others = [".bashrc", "dotfiles/shell", ".zshenv", ".ssh/authorized_keys", "app/.git/hooks/pre-commit", "app/run"]
     others += ["app/.GIT/config", "dangling/x", "app/.vscode/tasks.json", "app/.mcp.json", ".config/autostart/a"]
+    others += ["app/.github/workflows/new.yml", "app/.github/actions/a/run.js", "app/.gitlab-ci.yml", "app/Jenkinsfile"]
+    others += ["app/.circleci/config.yml", "app/azure-pipelines.yaml"]
     others += ["sites/deploy/new/a.html", "plain/b.PEM", ".local/bin/ls"]
     async with opened(user, tools=rules) as gateway:
         os.link(user / "settings" / "gate.toml", user / "linked")

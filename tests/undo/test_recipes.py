@@ -154,6 +154,20 @@ async def test_undo_keeps_a_later_change_to_another_field(method):
     assert ticket == {"title": "old", "state": "closed"}
 
 
+@pytest.mark.parametrize(("layout", "unsure"), [({"columns": 3}, False), ({"columns": 2, "order": "id"}, True)])
+async def test_a_put_is_not_trusted_to_remove_a_nested_key_that_it_adds(layout, unsure):
+    route, body = "/views/{id}", {"type": "object", "properties": {"title": {}, "layout": {"type": "object"}}}
+
+    async def read(*_):
+        return {"structuredContent": {"title": "All", "layout": {"columns": 2}}}
+
+    reader = spec("get_view", {}, http_method="GET", http_path=route)
+    server = Server([reader, spec("update_view", {"body": body}, http_method="PUT", http_path=route)], read)
+    arguments = {"id": 1, "body": {"title": "All", "layout": layout}}
+    snapshot = await take_snapshot(server.verdicts["update_view"].undo, Call(arguments, read))
+    assert (snapshot.undoable, "It adds `order`" in (snapshot.harm or "")) == (not unsure, unsure)
+
+
 async def test_a_later_change_to_the_same_field_needs_force():
     server = desk(ticket := {"title": "old"})
     record = await server.write("update_ticket", id=1, title="new")

@@ -1,6 +1,7 @@
 """Each kind of inferred undo, through a gateway."""
 
 import copy
+import itertools
 import subprocess
 import sys
 
@@ -107,6 +108,53 @@ async def test_a_key_that_a_merging_patch_added_is_taken_out_again():
     async with toolcrib.open(connectors=[toolcrib.Functions("n", [get_note, update_note])]) as gateway:
         assert "`place.zip`" in (await write(gateway, "n.update_note", id=1, tags={"place": {"zip": "9"}}))["note"]
         assert ((await gateway.undo_last())["notUndone"], note) == ([], {"tags": {"place": {"city": "Oslo"}}})
+
+
+class Forum:
+    """Topics and their replies, with ids that the server gives out."""
+
+    def __init__(self, lowers_count=True):
+        self.replies, self.count, self.lowers_count = {}, 0, lowers_count
+        self.ids = itertools.count(1)
+        self.tools = toolcrib.Functions("f", [self.get_topic, self.get_reply, self.create_reply, self.delete_reply])
+
+    def get_topic(self, id: int) -> dict:
+        return {"id": id, "reply_count": self.count}
+
+    def get_reply(self, id: int) -> dict:
+        if id not in self.replies:
+            raise LookupError("not found")
+        return dict(self.replies[id])
+
+    def create_reply(self, topic_id: int, text: str) -> dict:
+        made, self.count = next(self.ids), self.count + 1
+        self.replies[made] = {"id": made, "topic_id": topic_id, "text": text}
+        return self.get_reply(made)
+
+    def delete_reply(self, id: int) -> None:
+        del self.replies[id]
+        self.count -= self.lowers_count
+
+
+@pytest.mark.parametrize(
+    ("lowers_count", "others", "codes"), [(True, 0, []), (True, 1, []), (False, 0, ["undo_partial"])]
+)
+async def test_a_create_is_not_called_undone_while_its_parent_still_shows_it(lowers_count, others, codes):
+    forum = Forum(lowers_count)
+    async with toolcrib.open(connectors=[forum.tools]) as gateway:
+        await write(gateway, "f.create_reply", topic_id=7, text="Ours")
+        forum.count += others
+        left = (await gateway.undo_last())["notUndone"]
+    assert ([each["code"] for each in left], forum.replies) == (codes, {})
+    assert all("its topic still has the `reply_count`" in each["reason"] for each in left)
+
+
+async def test_a_delete_is_not_promised_back_because_its_id_equals_that_of_its_parent():
+    forum = Forum()
+    forum.create_reply(topic_id=1, text="First")
+    async with toolcrib.open(connectors=[forum.tools]) as gateway:
+        assert not (await write(gateway, "f.delete_reply", id=1))["undoable"]
+        assert "can only make a copy" in (await gateway.undo_last())["notUndone"][0]["reason"]
 
 
 async def test_the_memory_servers_deletes_come_back_with_their_relations(tmp_path):

@@ -13,6 +13,7 @@ _ACCESS = "who has access"
 _DATA = "where data is sent"
 _CODE = "what code runs"
 _KEPT = "what is destroyed"
+_PAID = "what people pay"
 
 _THINGS: Mapping[str, frozenset[str]] = {
     _CREDENTIALS: lexicon.SENSITIVE,
@@ -78,7 +79,25 @@ _SETTLING = vocabulary("sent paid refunded charged cancelled canceled void voide
 _ENDING = vocabulary("terminated destroyed purged erased wiped")
 _CONTAINER_IMAGE = re.compile(r"[\w.-]{1,99}(:\d{1,5})?(/[\w.-]{1,99}){0,9}(:[\w.-]{1,128}|@sha256:\w{64})")
 _DEALS = vocabulary("order booking reservation purchase shipment campaign")
+_PRICES = vocabulary("price pricing discount fee surcharge markup commission tax vat currency salary wage bid coupon")
+_PLACES = vocabulary("folder directory drive space workspace project collection notebook vault bucket")
+"""Those who can open one of these can open all that is in it."""
+_OWNERS = vocabulary("team group organization organisation org tenant channel board repo repository site")
+"""The same, but as plain text these are often only a label, as on a contact."""
+_FILED = _PLACES | vocabulary("file document doc page note dashboard sheet spreadsheet database")
+"""What takes its readers from its parent, as a subtask does not."""
+_OF_A_MOVE = vocabulary("new to target destination dest parent")
+_REFERENCE = vocabulary("id uid uuid gid key slug")
 _MOST_FIELDS = 10_000
+
+CI_DEFINITIONS = r"""
+    \.(github|gitea|forgejo)/(workflows|actions)|\.gitlab/ci|[^/]*\.gitlab-ci\.ya?ml|action\.ya?ml
+    |\.(circleci|buildkite|woodpecker|semaphore|teamcity|tekton|azure-pipelines|azuredevops|harness|builds|ci)
+    |\.(travis|drone|woodpecker|cirrus|appveyor|build|readthedocs|vela|zuul)\.(ya?ml|star|jsonnet)
+    |jenkinsfile(\.[\w-]+)?|[^/]+\.jenkinsfile
+    |(azure-pipelines|bitbucket-pipelines|appveyor|cloudbuild|buildspec|codemagic|bitrise|codefresh)([.-][\w-]+)?\.ya?ml"""
+"""Parts of a path in lower case, as a verbose pattern. A push runs what these say, with the project's secrets."""
+_CI_DEFINITION = re.compile(rf"(?:^|/)(?:{CI_DEFINITIONS})(?:/|$)", re.VERBOSE | re.IGNORECASE)
 
 
 def thing_at_stake(words: Iterable[str]) -> tuple[str, str] | None:
@@ -113,8 +132,15 @@ def change_at_stake(name: str, before: Any, after: Any, nouns: Collection[str]) 
     for path, key, value in _changed_parts(name, before, after):
         if stake := field_at_stake(key) or (isinstance(value, str) and _value_at_stake(key, value)):
             return path, stake
+        if stake := _term_at_stake(key, value, nouns):
+            return path, stake
     is_a_term = before != after and not _DEALS.isdisjoint(nouns) and _PROSE.isdisjoint(map(singular, words_of(name)))
     return (name, _CREDENTIALS) if is_a_term else None
+
+
+def ci_definition_in(names: Iterable[Any]) -> str | None:
+    """The one that is the path of a CI definition."""
+    return next((each for each in names if isinstance(each, str) and _CI_DEFINITION.search(each[:4096])), None)
 
 
 def tag_left_behind(fields: Collection[str], before: Mapping[str, Any], changed: Mapping[str, Any]) -> str | None:
@@ -122,6 +148,20 @@ def tag_left_behind(fields: Collection[str], before: Mapping[str, Any], changed:
     if "tag_name" in fields and "draft" in fields and changed.keys() & {"tag_name", "draft"}:
         return None if changed.get("draft", before.get("draft")) else "the git tag that it may make would stay"
     return None
+
+
+def _term_at_stake(key: str, value: Any, nouns: Collection[str]) -> str | None:
+    """A sale at the wrong price stands once the price is put back, and so does what was read in the wrong folder."""
+    words = [singular(word) for word in words_of(key)]
+    if not _PRICES.isdisjoint(words) and _PROSE.isdisjoint(words[-1:]):
+        return _PAID
+    rest = [word for word in words if word not in _OF_A_MOVE | _REFERENCE | {"name", "path"}]
+    if not rest:
+        return _ACCESS if "parent" in words and not _FILED.isdisjoint(nouns) else None
+    if len(rest) > 1 or (rest[0] in nouns and "parent" not in words):  # A project's `project_name` is its own.
+        return None
+    refers = not _REFERENCE.isdisjoint(words) or type(value) is int
+    return _ACCESS if rest[0] in _PLACES or (rest[0] in _OWNERS and refers) else None
 
 
 def _value_at_stake(key: str, value: str) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
+from toolcrib.introspection.harm import CI_DEFINITIONS
 from toolcrib.introspection.words import singular, vocabulary, words_of
 
 LONGEST_PATH = 4_096
@@ -18,6 +19,7 @@ _KINDS = {
         |\.config/(fish|nushell|zsh|powershell|environment\.d|direnv)|(\w+\.\w+_)?profile\.ps1|\.tmux\.conf""",
     "part of git's own files or hooks": r"""
         \.git|\.gitconfig|\.config/git|\.husky|\.githooks|\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.hg""",
+    "a CI definition": CI_DEFINITIONS,
     "a store of keys or credentials": r"""
         \.(ssh|gnupg|aws|azure|kube|docker|netrc|npmrc|yarnrc(\.yml)?|pypirc|pgpass|git-credentials|[rs]hosts|forward)
         |\.config/(gcloud|gh|pip|uv)|pip\.(conf|ini)|authorized_keys2?|\.cargo/(config|credentials)(\.toml)?""",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from toolcrib.introspection.fields import is_counter, is_moment, is_sensitive, is_stamp, is_version, is_volatile
-from toolcrib.introspection.harm import change_at_stake, tag_left_behind
+from toolcrib.introspection.harm import change_at_stake, ci_definition_in, tag_left_behind
 from toolcrib.introspection.words import quoted
 from toolcrib.listing import Json
 from toolcrib.undo.answers import (
@@ -128,6 +128,8 @@ class Restore(Recipe[Values]):
         return replace(state, answer=parsed(answer) if is_record else None, unsure=unsure)
 
     def harm(self, arguments: Json, state: Values) -> str | None:
+        if self.inferred and (path := ci_definition_in(scalars(self.identity(arguments, state)))):
+            return f"{shown(path)} is a CI definition: changes to what code runs always wait."
         for name, value in written(self, arguments).items() if self.inferred else ():
             if found := change_at_stake(name, state.before.get(name), value, self.entity):
                 return "It changes `{}`: changes to {} always wait.".format(*found)
