@@ -84,9 +84,14 @@ async def _activity(session: Session, run: RunRecord, calls: list[CallRecord], m
     first = [call for call in calls if call.id in matching]
     first += [call for call in calls if call.safety != "read"] or calls
     named = list({call.id: call for call in first}.values())[:_NAMED_CALLS]
-    read = await session.store.read(queries.calls_by_id, [call.id for call in named])
-    subjects = {call.id: _subject(session, CallPayload.redacted(call)) for call in read}
-    return Activity(run, calls, [Touch(call.path, subjects[call.id]) for call in named], report)
+    found = await subjects(session, [call.id for call in named])
+    return Activity(run, calls, [Touch(call.path, found[call.id]) for call in named], report)
+
+
+async def subjects(session: Session, call_ids: Sequence[str]) -> dict[str, str | None]:
+    """What each of these calls touched. They must be ones that the caller may see."""
+    read = await session.store.read(queries.calls_by_id, call_ids)
+    return {call.id: _subject(session, CallPayload.redacted(call)) for call in read}
 
 
 async def _matching(session: Session, calls: Sequence[CallRecord], text: str) -> set[str]:

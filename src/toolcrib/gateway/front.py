@@ -61,6 +61,7 @@ class Front(Session):
 
     find_run = history.find
     recent_runs = history.recent
+    subjects = activity.subjects
     activity = activity.activity
     one_run = history.one_run
     one_call = history.one_call

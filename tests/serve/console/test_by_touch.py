@@ -30,6 +30,7 @@ def visit(phone, console, path="/approvals"):
 
 def double_tap(phone, target):
     """The second tap comes where the first did, as soon as the page has had 270 ms."""
+    phone.wait_for_load_state()  # A long page shows its text before its stylesheet and its script are in force.
     expect(target).to_be_enabled()
     expect(target).to_have_css("pointer-events", "auto")
     target.scroll_into_view_if_needed()
@@ -96,7 +97,7 @@ def test_a_batch_is_all_or_nothing_and_keeps_its_reason(console, desk, phone):
     phone.route("**/approvals/json", lambda route: route.abort())  # So that the page does not hear of the denial.
     expect(phone.get_by_text("The console cannot be reached")).to_be_visible()
     console.do(Front.deny, batch["pending"][2]["id"])
-    button(cards.first, "Approve all 4").tap()
+    double_tap(phone, button(cards.first, "Approve all 4"))
     expect(cards.first.get_by_role("alert")).to_contain_text("Nothing was decided")
     assert waiting(console) == ["person0", "person1", "person3"]
     button(cards.first, "Deny 3").tap()
@@ -183,9 +184,11 @@ def test_each_conflict_is_shown_whole_and_only_the_state_that_was_shown_is_force
         two.write_text(theirs + "after the warning\n")
         button(conflicts.first, "Undo anyway").tap()
         expect(conflicts.first).to_contain_text("after the warning")
+        expect(phone.locator("[role=alert]")).to_contain_text("Nothing was overwritten")
         double_tap(phone, button(conflicts.first, "Undo anyway"))
         expect(conflicts.get_by_role("heading")).to_contain_text(["one.txt"])
         expect(conflicts).to_have_count(1)
+        expect(phone.locator(".notice.good")).to_have_text("Undone: files.save (two.txt)")
         assert (one.read_text(), two.read_text()) == (theirs, "first\n")
 
         phone.goto(f"{console.url}/runs?q=.txt")

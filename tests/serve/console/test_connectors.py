@@ -1,16 +1,19 @@
 """The console beside other processes, with real servers that change under it."""
 
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import httpx2
 import pytest
 
-from tests.support import TOOLCRIB, cli, mock_server
-from tests.support.console import noise_png, picture_blocks, serving, text_of
+from tests.support import TOOLCRIB, cli, cli_json, mock_server
+from tests.support.console import Visitor, noise_png, picture_blocks, serving, text_of
+from tests.support.daemon import window
 from tests.support.desk import connector_toml
 from tests.support.mock_remote import MockRemote
 
@@ -158,6 +161,34 @@ def test_a_package_is_installed_into_this_config_only_as_it_was_shown(config):
         assert config.read_text().startswith("# Mine.\n") and "[connectors.recall]" in config.read_text()
         assert "pack memory" in person.read("/connectors")
         assert '<dt>Pack</dt><dd class="mono">memory' in person.get("/tools/recall.create_entities").text
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs the daemon, and a shell script")
+@pytest.mark.anyio
+async def test_the_daemons_console_installs_with_the_variables_of_the_person_who_opened_it(config, tmp_path):
+    npm = tmp_path / "bin" / "npm"
+    npm.parent.mkdir()
+    npm.write_text('#!/bin/sh\necho "no route through $MY_PROXY" >&2\nexit 1\n')
+    npm.chmod(0o700)
+    config.write_text("")
+    variables = {**os.environ, "PATH": f"{npm.parent}:{os.environ['PATH']}", "MY_PROXY": "the office"}
+    try:
+        async with window(config, cwd=tmp_path):
+            link = cli_json("console", "--config", config, "--no-browser", "--port", 0, env=variables)["url"]
+            person = Visitor(link.partition("/login")[0]).enter(link)
+            shown = re.search(r'name="shown" value="(\w+)"', person.get("/index/memory").text)[1]
+            assert "no route through the office" in person.submit("/index/memory", action="install", shown=shown).text
+    finally:
+        cli("daemon", "stop")
+    assert config.read_text() == ""
+
+
+def test_no_package_is_offered_for_a_clients_file_which_is_never_edited(config):
+    (theirs := config.with_name("mcp.json")).write_text('{"mcpServers": {}}')
+    with serving(config=theirs) as console:
+        page = console.operator().read("/index")
+    assert "toolcrib init" in page and "toolcrib add memory" not in page and "Install…" not in page
 
 
 @pytest.mark.slow

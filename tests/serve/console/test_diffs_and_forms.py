@@ -103,6 +103,12 @@ def test_a_schema_that_refers_to_itself_gives_a_small_outline():
     assert len(forms.outline({**node, "$defs": {"node": node}})) < 100_000
 
 
+def test_a_value_that_is_not_yet_valid_comes_back_from_raw_json_as_it_was_typed():
+    fields = forms.fields_of({"properties": {"amount": {"type": "number"}}})
+    typed = {"arg.amount": "12,5"}
+    assert forms.form_from(fields, forms.arguments_from(fields, typed, lenient=True)) == typed
+
+
 def test_plain_text_will_do_wherever_a_string_is_allowed():
     text, either = {"type": "string"}, {"anyOf": [{"type": "array"}, {"type": "string"}, {"type": "null"}]}
     properties = {

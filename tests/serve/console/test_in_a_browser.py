@@ -144,6 +144,15 @@ def test_the_keyboard_alone_finds_calls_decides_withdraws_and_undoes(console, de
     assert [each["title"] for each in desk.tickets.values()] == ["Ticket 1", "Ticket 2", "Ticket 3"]
 
 
+def test_ctrl_enter_sends_a_form_from_a_field_of_one_line(console, desk, page):
+    page.goto(console.link())
+    page.goto(f"{console.url}/tools/desk.get_ticket")
+    page.get_by_label("id", exact=True).fill("2")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("completed")
+    assert desk.called("get_ticket") == [{"id": 2}]
+
+
 def test_a_packages_command_can_be_copied(console, page):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto(console.link())

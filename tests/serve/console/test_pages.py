@@ -70,6 +70,25 @@ def test_words_for_the_model_and_backticks_do_not_reach_the_person(console):
     assert "Keep it" in shown and "another way" not in shown
 
 
+def test_the_history_tells_a_denial_and_a_refused_form_from_a_failed_script(console):
+    person = console.operator()
+    refused = text_of(person.submit("/tools/desk.get_ticket", json='{"id": "one"}'))
+    assert "Wrong arguments" in refused and "describe desk" not in refused
+    paused = console.invoke("desk.send_email", {"to": "a"})
+    person.submit("/approvals", decision="deny", call=paused["pending"][0]["id"])
+    console.resume(paused)
+    history = person.read("/runs")
+    assert "denied Send email" in history and "error A call that was refused" in history
+
+
+def test_a_long_diff_is_folded_in_a_timeline_and_never_on_a_card(console):
+    update = "await desk.update_ticket(id={}, title='line\\n' * 100)"
+    paused = console.execute(f"{update.format(1)}\nawait desk.delete_ticket(id=3)\n{update.format(2)}")
+    cards, timeline = console.operator().get(f"/runs/{paused['runId']}").text.split('id="course"')
+    assert cards.count('class="added"') >= 100 and "A long change" not in cards
+    assert timeline.count("<summary>A long change") == 1
+
+
 def test_runs_are_named_and_found_by_what_they_touched(console):
     runs = [console.invoke("desk.update_ticket", {"id": n, "status": "shut"})["runId"] for n in (1, 2)]
     console.invoke("desk.get_ticket", {"id": 3})

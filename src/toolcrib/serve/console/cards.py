@@ -74,7 +74,7 @@ class Card:
         elif self.refusal and question.waiting:
             after = self.refusal
         elif states["denied"] and several:
-            after = f"A denial {_UNLESS_CAUGHT}"
+            after = "Unless caught, a denial cancels the rest."
         elif question.waiting and len(self.undecided) < len(question.steps):
             after = "The rest wait for a decision."
         elif question.waiting:

@@ -16,6 +16,7 @@ MAX_ROWS = 400
 MAX_LINE_CHARS = 2_000
 WHOLE_ROWS = 20_000
 """For a conflict, where what is not shown might be overwritten unseen."""
+_SCREENFUL_ROWS = 40
 _CONTEXT_CHARS = 200
 _MAX_LINE_PAIRS = 250_000
 _MAX_WORD_PAIRS = 10_000
@@ -51,6 +52,10 @@ class Field:
 class Diff:
     fields: list[Field]
     cut: bool
+
+    @property
+    def is_long(self) -> bool:
+        return sum(len(field.rows) for field in self.fields) > _SCREENFUL_ROWS
 
     @property
     def is_brief(self) -> bool:

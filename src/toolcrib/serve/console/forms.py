@@ -112,10 +112,21 @@ def _filled(fields: Sequence[Field], arguments: Any) -> Iterator[tuple[str, str]
             yield from _filled(field.members, value)
         elif field.control == "choice":
             yield from ((field.key, choice) for choice, _ in field.choices if choice == json.dumps(value))
+        elif isinstance(value, str) and field.control in ("number", "json") and _is_unfinished(value):
+            yield field.key, value
         elif not (isinstance(value, str) and field.control in ("line", "text")):
             yield field.key, json.dumps(value, ensure_ascii=False)
         elif "\r" not in value and (field.control == "text" or "\n" not in value):
             yield field.key, value
+
+
+def _is_unfinished(text: str) -> bool:
+    """Whether it is what a lenient reading keeps of a value that is not yet valid."""
+    try:
+        parse_json(text, "")
+    except InvalidArgumentsError:
+        return bool(text.strip()) and "\r" not in text
+    return False
 
 
 def parse_json(text: str, name: str, wanted: str = "JSON") -> Any:

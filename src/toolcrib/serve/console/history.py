@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from toolcrib.gateway import Activity
+from toolcrib.gateway import Activity, Front
 from toolcrib.introspection.words import words_of
 from toolcrib.listing import Json
 from toolcrib.text import counted, shorten
 
 _MOST_DEEDS = 3
 _MOST_THINGS = 3
+_MOST_UNDONE_NAMED = 20
 _LEADING_FOLDERS = re.compile(r"(?:^|(?<=, )|(?<= in ))(?:[A-Za-z]:)?[/\\](?:[^/\\,]+[/\\])+(?=[^/\\,])")
 
 
@@ -45,8 +46,22 @@ def _short(subject: str) -> str:
     return shorten(_LEADING_FOLDERS.sub("", subject), 60)
 
 
-def standing(status: str, report: Json | None) -> str:
-    """An undo's run completes even if it put nothing back."""
+async def with_names(front: Front, report: Json | None) -> Json | None:
+    """An undo's report, in which what was put back has a name too."""
+    if not report:
+        return report
+    done = {key: report.get(key, []) for key in ("undone", "alreadyUndone")}
+    names = await front.subjects([each["id"] for entries in done.values() for each in entries[:_MOST_UNDONE_NAMED]])
+    return report | {
+        key: [{**each, "name": _short(names.get(each["id"]) or "")} for each in entries]
+        for key, entries in done.items()
+    }
+
+
+def standing(status: str, error: str | None, report: Json | None) -> str:
+    """An undo's run completes even if it put nothing back, and a person's denial is no fault."""
+    if error == "denied":
+        return error
     if report and report.get("notUndone"):
         return "partial" if report.get("undone") else "refused"
     return status

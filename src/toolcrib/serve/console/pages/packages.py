@@ -7,18 +7,20 @@ from starlette.responses import Response
 
 from toolcrib.config.loading import config_path
 from toolcrib.errors import ConflictError, NotFoundError, ToolcribError
+from toolcrib.gateway import is_a_clients
 from toolcrib.index import adding, search_index
 from toolcrib.index.launch import settings_of
 from toolcrib.index.plan import Plan
 from toolcrib.index.plan_rows import plan_rows
 from toolcrib.index.reader import read_index
 from toolcrib.index.selection import select
+from toolcrib.serve.console import installing
 from toolcrib.serve.console.visits import Visit, redirect
 
 
 async def browse(visit: Visit) -> Response:
     found = await search_index(visit.asked("q").strip(), offset=visit.offset, ranked=True)
-    return await visit.page("index.html", found=found)
+    return await visit.page("index.html", found=found, foreign=is_a_clients(visit.front.config))
 
 
 async def show(visit: Visit, plan: Plan | None = None, problem: ToolcribError | None = None) -> Response:
@@ -43,7 +45,7 @@ async def install(visit: Visit) -> Response:
             return await show(visit, plan)
         if visit.sent("shown") != _digest(visit, plan):
             raise ConflictError("Your settings change what will run. Check it below, and press Install again.")
-        await adding.add(plan, config)
+        await installing.add(plan, config, front.source.environment)
     except ToolcribError as error:
         return await show(visit, plan, error)
     await front.freshen(now=True)

@@ -141,6 +141,8 @@ async def call(visit: Visit) -> Response:
     ending = await visit.front.invoke(tool.path, arguments, channel=IN_CONSOLE)
     # A failure is shown beside the form, which keeps what was typed, unless the call may have taken effect.
     if ending.failure and not ending.whole["writes"]:
+        # That is advice for a model. Here the types stand beside the fields.
+        ending.failure.message = ending.failure.message.replace(f"; describe {tool.path} for the types", "")
         return await show(visit, ending.failure)
     return to_run(ending)
 

@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from toolcrib.errors import ConflictError
 from toolcrib.listing import Json
+from toolcrib.serve.console.history import with_names
 from toolcrib.serve.console.visits import Visit
 
 
@@ -18,7 +19,8 @@ async def since(visit: Visit) -> Response:
         report = await visit.front.undo_recent(since_id=run.id, force=visit.form.getlist("conflict"))
     elif visit.sent("shown"):
         problem = ConflictError("Nothing was undone, as the writes are no longer those that were shown. Look again.")
-    return await visit.page("since.html", problem=problem, run=run, report=report, shown=_digest(report))
+    named = await with_names(visit.front, report)
+    return await visit.page("since.html", problem=problem, run=run, report=named, shown=_digest(report))
 
 
 def _digest(report: Json) -> str:

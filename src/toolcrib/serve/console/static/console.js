@@ -3,6 +3,7 @@
 
 const POLL_MILLISECONDS = 1500;
 const TYPING_MILLISECONDS = 90;
+const GUARD_MILLISECONDS = 700;
 const TITLE = document.title;
 const $ = (selector, root = document) => root.querySelector(selector);
 const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -101,6 +102,8 @@ function labelButtons(card) {
   }
 }
 
+const guard = (button) => button.animate({ pointerEvents: ["none", "none"] }, GUARD_MILLISECONDS);
+
 function update(card, fresh, { own = false } = {}) {
   const focused = card.contains(document.activeElement) && document.activeElement;
   const parts = new Map($$("[data-part]", fresh).map((part) => [part.dataset.part, part]));
@@ -127,7 +130,10 @@ function update(card, fresh, { own = false } = {}) {
     else delete card.dataset[name];
   }
   $$("[value=withdraw]", card).forEach((button) => (button.disabled = buttonOf(fresh, "withdraw")?.disabled ?? true));
+  const stoodFor = buttonOf(card, "approve")?.textContent;
   labelButtons(card);
+  // They now stand for fewer steps than were read, which the second half of a double tap must not settle for.
+  if (stoodFor !== buttonOf(card, "approve")?.textContent) $$(".guarded:enabled", card).forEach(guard);
   if (focused?.disabled) $(".status", card).focus({ preventScroll: true });
 }
 
@@ -239,7 +245,7 @@ document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (key === "/" && !target.matches("input, textarea, select") && $("[type=search]")) {
     $("[type=search]").select();
-  } else if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches("textarea")) {
+  } else if (key === "Enter" && (event.ctrlKey || event.metaKey) && target.form?.method === "post" && target.matches("textarea, .field *")) {
     target.form.requestSubmit();
   } else if ((key === "ArrowDown" || key === "ArrowUp") && target.matches("[type=search], #results .path")) {
     const stops = $$("[type=search], #results .path");
