@@ -10,6 +10,7 @@ from toolcrib.listing import SAFETY_CLASSES, Json
 from toolcrib.text import counted, printable, shorten
 
 _MOST_NAMED = 30
+_NO_CONNECTORS = "  Add connectors with `toolcrib init`, or name a client's file with --config."
 _FATES = {"read": "run at once", "undoable": "run with their earlier state saved", "gated": "wait for a person"}
 
 
@@ -31,7 +32,7 @@ def banner(front: Front, view: View) -> list[str]:
         *([f"  Gated, but run unasked by a rule: {_some(unasked)}"] if unasked else []),
         *(f"  {line}" for connector in connectors for line in _troubles(front, connector)),
         *(f"  {notice}" for notice in found["notices"]),
-        *([] if connectors else ["  Add connectors with `toolcrib init`, or name a client's file with --config."]),
+        *([] if connectors else [front.with_options(_NO_CONNECTORS)]),
         f"  Reviewer role: {_some(roles)}",
         *_ways_to_decide(front, roles),
         front.with_options("  `toolcrib scan` gives the reason for each class."),

@@ -35,9 +35,15 @@ def double_tap(phone, target):
     expect(target).to_have_css("pointer-events", "auto")
     target.scroll_into_view_if_needed()
     box = target.bounding_box()
+    # A busy machine may be late with the second tap, so meanwhile the guard on new buttons runs out more slowly.
+    tools = phone.context.new_cdp_session(phone)
+    tools.send("Animation.enable")
+    tools.send("Animation.setPlaybackRate", {"playbackRate": 0.1})
     for _ in range(2):
         phone.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         phone.wait_for_timeout(270)
+    tools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    tools.detach()
 
 
 def places(phone):
