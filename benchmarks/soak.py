@@ -154,7 +154,8 @@ async def mishaps(team, postgres, seconds):
     victim.kill()
     await asyncio.sleep(seconds * 0.15)
     victim.launch()
-    await asyncio.sleep(seconds * 0.2)
+    # A replica that cannot reach the database as it starts gives up.
+    await asyncio.gather(asyncio.sleep(seconds * 0.2), asyncio.to_thread(victim.wait_until_ready))
     await asyncio.to_thread(postgres.crash)
     await asyncio.sleep(min(10, seconds * 0.1))
     await asyncio.to_thread(postgres.start)

@@ -90,9 +90,10 @@ async def _kill_now_and_then(seconds, doomed):
             victim.kill()
 
 
-async def _drive(traffic, options, doomed):
+async def _drive(config, traffic, options, doomed):
     await asyncio.gather(_kill_now_and_then(options.seconds, doomed), *map(traffic.person, range(options.clients)))
-    return await command("log", "--verify")
+    async with window(config):  # The last kill may have come after the last call, and left no daemon.
+        return await command("log", "--verify")
 
 
 def soak(options):
@@ -108,7 +109,7 @@ def soak(options):
         with mock.patch.dict(os.environ, home), open(folder / "errors", "w") as errors:
             traffic = Traffic(config, errors, options)
             try:
-                journal = asyncio.run(_drive(traffic, options, doomed))
+                journal = asyncio.run(_drive(config, traffic, options, doomed))
                 last = daemon()
                 at_rest = {"megabytes": last.memory_info().rss >> 20, "descriptors": last.num_fds()}
                 lingering = [each.pid for each in last.children(recursive=True) if "mock_server" in str(each.cmdline())]

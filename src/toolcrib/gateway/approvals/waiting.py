@@ -6,6 +6,7 @@ from toolcrib.gateway import history
 from toolcrib.gateway.approvals.reviewers import concerns, refusal
 from toolcrib.gateway.payloads import RunPayload
 from toolcrib.gateway.plans.showing import for_reviewer
+from toolcrib.gateway.runs.run import place_of
 from toolcrib.gateway.session import Session
 from toolcrib.listing import Json
 from toolcrib.store import listed, plans, queries
@@ -16,13 +17,16 @@ MAX_LISTED = 1_000
 
 
 async def pending(session: Session, *, remember: bool = False) -> list[Json]:
-    """The waiting calls that this caller may decide or that it made, oldest first.
+    """The waiting calls that this caller may decide or that it made: oldest run first, in its script's order.
 
     `remember` is for a list that a person reads: a run's id then approves no call that was not in it.
     """
     await session.hub.recover()
     found = await session.store.read(queries.calls_in_state, "pending", MAX_LISTED)
     found = [(run, call) for run, call in found if concerns(session, run, call)]
+    # Calls made side by side are held in any order.
+    ranks = {run_id: rank for rank, run_id in enumerate(dict.fromkeys(run.id for run, _ in found))}
+    found.sort(key=lambda each: (ranks[each[0].id], place_of(each[1])))
     if remember and found:
         known = await session.store.read(listed.to, session.caller.name)
         if new := [call for run, call in found if call.id not in known and not refusal(session, run, call)]:
@@ -35,7 +39,7 @@ async def waiting_in(session: Session, run_id: str) -> list[Json]:
     run, _ = await history.locate(session.store, run_id)
     calls, payload = await session.store.read(queries.calls_of, [run.id]), RunPayload.redacted(run)
     waiting = (call for call in calls if call.state == "pending" and concerns(session, run, call))
-    return [_shown(session, run, payload, call) for call in waiting]
+    return [_shown(session, run, payload, call) for call in sorted(waiting, key=place_of)]
 
 
 async def plan_of(session: Session, run_id: str) -> Json | None:
