@@ -1,6 +1,7 @@
 """What each released format stored opens whole. A new format adds a folder of fixtures; none is ever rewritten."""
 
 import contextlib
+import json
 import sqlite3
 import time
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import toolcrib
-from tests.support import cli_json
+from tests.support import cli_json, reference_server
 from tests.support.desk import Desk
 from tests.support.tracker import Tracker
 from toolcrib.config import load_config
@@ -77,6 +78,38 @@ async def test_runs_paused_on_the_first_python_engine(home):
             await gateway.approve(call["id"])
             assert (await gateway.resume(call["runId"])).result == call["arguments"]["to"]
     assert len(waiting) == len(desk.called("send_email")) == 6
+
+
+@pytest.mark.slow
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("tool", "arguments", "shown", "status"),
+    [
+        ("write_file", {"path": "a.txt", "content": "new"}, ("content", "old", "new"), "completed"),
+        ("write_file", {"path": "a.txt", "content": "new"}, ("content", "older", "new"), "paused"),
+        ("write_file", {"path": "b.txt", "content": "new"}, None, "completed"),
+        ("write_file", {"path": "a.txt", "content": "new"}, None, "paused"),
+        ("move_file", {"source": "a.txt", "destination": "b.txt"}, ("path", "a.txt", "b.txt"), "completed"),
+    ],
+)
+async def test_a_file_write_held_by_the_first_release_asks_again_only_if_the_file_differs(
+    home, tmp_path, tool, arguments, shown, status
+):
+    """A fixture cannot hold these, since a server's fingerprint depends on where it is installed."""
+    (folder := tmp_path / "files").mkdir()
+    (folder / "a.txt").write_text("old")
+    command, *args = reference_server("filesystem", folder)
+    connector = f"[connectors.files]\ncommand = {json.dumps(command)}\nargs = {json.dumps(args)}\n"
+    (config := tmp_path / "toolcrib.toml").write_text(f'{connector}[tools."files.{tool}"]\napproval = "always"\n')
+    changes = [dict(zip(("field", "before", "after"), shown, strict=True))] if shown else []
+    async with toolcrib.open(config) as gateway:
+        paused = await gateway.execute(f"await files.{tool}({arguments!r})")
+        with contextlib.closing(sqlite3.connect(home / "toolcrib.db")) as database, database:
+            as_released = "json_set(json_remove(payload, '$.undoable'), '$.shown', json(?))"
+            database.execute(f"UPDATE calls SET payload = {as_released}", [json.dumps({"changes": changes})])
+            database.execute("UPDATE runs SET payload = json_remove(payload, '$.plan')")
+        await gateway.approve(paused.run_id)
+        assert (await gateway.resume(paused.run_id)).status == status
 
 
 @pytest.mark.anyio

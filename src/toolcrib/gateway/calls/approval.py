@@ -19,7 +19,10 @@ def of_call(
         return None
     seen = run.payload_of(call)
     own_step = match if match and match.step.call_id == call.id else None
-    as_shown = _as_shown(run, own_step, seen.shown or Preview(), bool(seen.undoable), snapshot)
+    if seen.undoable is None:
+        as_shown = _as_first_release_showed(seen.shown or Preview(), seen.arguments or {}, snapshot)
+    else:
+        as_shown = _as_shown(run, own_step, seen.shown or Preview(), seen.undoable, snapshot)
     unchanged = as_shown and (not edit or edit.digest == seen.stale)
     return Approval(str(call.decided_by), seen.definition != entry.definition, not unchanged)
 
@@ -56,3 +59,12 @@ def _as_shown(run: Run, match: Match | None, shown: Preview | None, undoable: bo
         unchanged = run.plan.watch.finds_unchanged(match.number, snapshot.preview, match.moment)
         return unchanged and match.step.key not in run.plan.changed
     return shown is None or snapshot.preview.shows_same_earlier_state(shown)
+
+
+def _as_first_release_showed(shown: Preview, arguments: Json, snapshot: Snapshot) -> bool:
+    """It read less and named fields otherwise, so only the earlier values that it showed are compared."""
+    then, now = ([each.before for each in of.changes if each.before is not None] for of in (shown, snapshot.preview))
+    if snapshot.saved and snapshot.saved.recipe.needs_disk:
+        then = [value for value in then if value in now or value not in arguments.values()]  # A move showed its source.
+        return then == now
+    return all(value in now for value in then)
