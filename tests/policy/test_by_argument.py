@@ -70,6 +70,23 @@ def test_sql_is_read_in_the_dialect_of_the_connection_string():
         assert not runs(verdict(name, startup=startup, sql=TEXT), sql="SELECT 1")
 
 
+def test_a_hosts_variable_names_the_dialect():
+    tool = verdict("execute_sql", startup=Startup(variables=(("MYSQL_HOST", "db"),)), query=TEXT)
+    assert runs(tool, query="SELECT `a` FROM t") and not runs(tool, query="DELETE FROM t")
+
+
+def test_sql_is_checked_even_for_a_tool_that_promises_to_only_read():
+    tool = verdict("execute_query", "Execute SELECT queries.", sql=TEXT)
+    assert tool.safety == "read" and runs(tool, sql="SELECT count(*) FROM t")
+    assert not runs(tool, sql="WITH gone AS (DELETE FROM t RETURNING 1) SELECT * FROM gone")
+    assert not runs(tool, sql="SELECT 1; DROP TABLE t")
+
+
+def test_an_optional_method_beside_the_action_is_only_a_setting():
+    tool = verdict("manage_indexes", operation=one_of("get", "create"), method=one_of("btree", "hash", default="btree"))
+    assert runs(tool, operation="get") and not runs(tool, operation="create", method="hash")
+
+
 @pytest.mark.parametrize(
     ("glob", "text", "covered"),
     [

@@ -42,6 +42,9 @@ def test_a_write_among_reading_words_waits_whatever_the_hint(name):
         "Check off a task.",
         "Book a cab.",
         "Provides CRUD operations on issues.",
+        "Show (unhide) some rows.",
+        "Lint the given files.",
+        "Run an analysis with the vendor's CLI.",
     ],
 )
 def test_a_write_in_the_description_outweighs_the_name_and_the_hint(description):
@@ -59,6 +62,8 @@ def test_a_write_in_the_description_outweighs_the_name_and_the_hint(description)
         ("check_slot", "Check whether a slot is free before creating a booking."),
         ("search_docs", "Search docs on how to create, update and delete resources."),
         ("compute_distance", ""),
+        ("get_broadcast", "Retrieve one broadcast."),
+        ("check_job", "Check how a job stands. Stop asking once its failure is unrecoverable."),
         ("page", "Extracts content from a URL."),
     ],
 )
@@ -81,6 +86,9 @@ def test_giving_something_is_not_returning_a_value(name):
         tool("query_database", "Query the database", ["query"]),
         tool("query", "Execute AQL queries", ["query"]),
         tool("query", "Run a query", ["query"]),
+        tool("execute_query", "Execute a PromQL or SQL query", ["query_string"]),
+        tool("compute", "Commands for virtual machines", ["intent"], command=TEXT),
+        tool("pipeline_run", "Retrieve a run", ["action"], action={"enum": ["get", "cancel"]}),
     ],
 )
 def test_a_tool_that_sends_any_request_or_query_waits(spec):
@@ -93,6 +101,8 @@ def test_a_tool_that_sends_any_request_or_query_waits(spec):
         tool("query", "Run a read-only SQL query", ["sql"]),
         tool("query_metrics", "Execute a PromQL query", ["query"]),
         tool("search_issues", "Search with JQL", ["query"]),
+        tool("execute_range_query", "Execute a PromQL query over a range", ["query"]),
+        tool("pipeline_run", "Retrieve a run", ["action"], action={"enum": ["get", "list"]}),
         tool("fetch", "Fetches a URL", ["url"], method={"enum": ["GET", "HEAD"]}),
     ],
 )
@@ -112,6 +122,12 @@ def test_a_query_that_can_only_read_runs(spec):
 def test_only_the_optional_argument_that_writes_is_gated(argument, schema):
     verdict = judged(tool("fetch", "Fetches a URL", ["url"], **{argument: schema}))
     assert (verdict.safety, verdict.gated_arguments) == ("read", (argument,))
+
+
+@pytest.mark.parametrize("thing", ["db_cluster_config", "load_balancer", "reserved_ip", "application", "broadcast"])
+def test_an_edit_of_a_running_system_waits_though_it_can_be_put_back(thing):
+    verdict = judged(tool(f"update_{thing}", required=["id", "size"]), tool(f"get_{thing}", required=["id"]))
+    assert (verdict.safety, "always wait" in verdict.note) == ("gated", True)
 
 
 def test_a_reader_is_told_which_entity_even_where_that_is_optional():

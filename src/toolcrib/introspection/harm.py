@@ -14,6 +14,7 @@ _DATA = "where data is sent"
 _CODE = "what code runs"
 _KEPT = "what is destroyed"
 _PAID = "what people pay"
+_LIVE = "a running system"
 
 _THINGS: Mapping[str, frozenset[str]] = {
     _CREDENTIALS: lexicon.SENSITIVE,
@@ -23,12 +24,13 @@ _THINGS: Mapping[str, frozenset[str]] = {
     """),
     _DATA: vocabulary("""
         hook callback redirect forward forwarding mirror replication sink destination dns domain proxy integration
-        connection connector datasource stream smtp sms push notifier receiver
+        connection connector datasource stream smtp sms push notifier receiver broadcast
     """),
     _CODE: vocabulary("""
         script workflow pipeline job cron crontab trigger automation function lambda runner action deployment deploy
         plugin extension macro container agent env environment rule
     """),
+    _LIVE: vocabulary("cluster droplet vm machine instance server application lb balancer ip vpc subnet"),
 }
 _BARS = vocabulary("block unblock ban unban suspend")
 _FIELDS: Mapping[str, frozenset[str]] = {
@@ -36,12 +38,12 @@ _FIELDS: Mapping[str, frozenset[str]] = {
         owner member collaborator viewer reader writer editor maintainer guest audience shared sharing privacy access
         protected restricted locked blocked banned suspended allow allowed can whitelist allowlist blacklist blocklist
         published publish draft auth authorization authentication oauth login cors cidr ip verified trusted
-        encrypted encryption attendee invitee participant
+        encrypted encryption attendee invitee participant confidential
     """),
     _DATA: vocabulary("""
         url uri endpoint host hostname webhook hook callback redirect forward forwarding email mail recipient cc bcc
         phone destination sink remote upstream proxy dsn notify notification subscriber delivery
-        cname nameserver autoreply responder autoresponder
+        cname nameserver autoreply responder autoresponder notified subscribed unsubscribed subscription
     """),
     _CODE: vocabulary("""
         script command cmd entrypoint exec executable handler hook env environment argv args sql javascript js html
@@ -58,6 +60,7 @@ _WHOLE_FIELDS = {
     "schedule": _CODE,
     "users": _ACCESS,
     "groups": _ACCESS,
+    "collections": _ACCESS,
     "autoreply": _DATA,
     "plan": _CREDENTIALS,
     "planid": _CREDENTIALS,

@@ -18,7 +18,7 @@ _FILLERS = vocabulary("a an the api tool in from to of for my single existing")
 # A list, a view or a saved search can itself be created or deleted.
 _ALSO_NOUNS = lexicon.CHECKS | vocabulary("list view search find query count estimate lookup")
 _ALSO_OBJECTS = vocabulary(
-    "update change set edit patch upload install invite login archive reply stop reset duplicate"
+    "update change set edit patch upload install invite login archive reply stop reset duplicate broadcast"
 )
 _NEVER_OBJECTS = lexicon.REMOVES | lexicon.SETS | lexicon.CREATES | vocabulary("pop consume dequeue flush send")
 _COMPOUNDS = (("pull", "request"), ("pull", "requests"), ("merge", "request"), ("merge", "requests"))

@@ -25,7 +25,7 @@ _PATHS = vocabulary("filename filepath path file directory dir output destinatio
 _FLAGS = lexicon.REMOVES | vocabulary(
     "mark create save write overwrite fix autofix apply ack consume reset persist send"
 )
-_WRITABLE_LANGUAGE = re.compile(
+WRITABLE_LANGUAGE = re.compile(
     r"\b(t?sql|aql|n1ql|partiql|surrealql|cypher|graphql|sparql|gremlin|cql statement|javascript|python|shell|bash)\b"
 )
 _RUNS = re.compile(r"\b(execut|run|evaluat)")
@@ -60,7 +60,9 @@ def risks_in(schema: Shape, name: Name, prose: Prose) -> Iterator[Risk]:
         if why := _risk(role, argument, shape, name, prose) or _any_request(argument, schema):
             default = shape.get("default")
             by_default = default not in (None, False, "") and (role != "action" or _writes(default))
-            is_purpose = role in ("code", "language", "action") and name.sense not in ("read", "check")
+            # A bare `compute` or `search` that takes a command is the name of a product.
+            says_little = name.sense not in ("read", "check") or (argument == "command" and not name.nouns)
+            is_purpose = role in ("code", "language", "action") and says_little
             yield Risk(argument, why, argument in schema.required or by_default or is_purpose)
 
 
@@ -129,7 +131,7 @@ def _risk(role: Role, argument: str, shape: Shape, name: Name, prose: Prose) -> 
         is_query = argument.lower().startswith(("quer", "statement"))
         on_database = name.verb == "query" and "string" in shape.types and not _DATABASES.isdisjoint(name.words)
         if not (
-            (on_database or _WRITABLE_LANGUAGE.search(about)) if is_query else _RUNS.search(shape.description[:200])
+            (on_database or WRITABLE_LANGUAGE.search(about)) if is_query else _RUNS.search(shape.description[:200])
         ):
             return None
     return None if prose.promises_read_only() else "takes free SQL or code"

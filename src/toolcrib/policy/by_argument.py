@@ -14,7 +14,7 @@ from toolcrib.policy.arguments import Risk, risks_in
 from toolcrib.policy.effects import Effect
 from toolcrib.policy.sql import Matching, examine
 from toolcrib.policy.verdict import DEPENDS, Case, Verdict
-from toolcrib.rules import Sql
+from toolcrib.rules import SQL_DIALECTS, Sql
 from toolcrib.undo.kinds.rows import Rows
 
 _CHOOSERS = vocabulary("action method httpmethod operation op verb")
@@ -88,6 +88,9 @@ def with_inferred_cases(verdict: Verdict, spec: ToolSpec, effect: Effect, dialec
     if name.sense == "change" or spec.http_method in ("PUT", "PATCH", "DELETE") or verdict.safety == "undoable":
         return verdict
     schema = Shape(spec.input_schema)
+    if verdict.safety == "read":
+        # Servers that promise to only read often look at no more than the first word. Here a guess can only ask more.
+        dialect = dialect or dialect_named_in(spec.description) or "postgres"
     if dialect and (argument := _sql_argument(schema, effect)):
         others = [risk for risk in risks_in(schema, name, effect.prose) if risk.argument != argument]
         if not any(risk.always for risk in others):
@@ -96,6 +99,8 @@ def with_inferred_cases(verdict: Verdict, spec: ToolSpec, effect: Effect, dialec
     if verdict.safety == "read" or (name.sense == "act" and name.verb not in _DISPATCHES):
         return verdict
     choosers = [argument for argument in schema.properties if folded(argument) in _CHOOSERS]
+    if all(schema.child(each).choices for each in choosers):  # An optional one is then a setting of some action.
+        choosers = [each for each in choosers if each in schema.required] or choosers
     if len(choosers) != 1 or not (values := _reading_values(choosers[0], schema, effect)):
         return verdict
     others = [risk for risk in risks_in(schema, name, effect.prose) if risk.argument != choosers[0]]
@@ -108,6 +113,12 @@ def with_inferred_cases(verdict: Verdict, spec: ToolSpec, effect: Effect, dialec
 def with_sql(verdict: Verdict, sql: Sql) -> Verdict:
     note = f"{DEPENDS}: one {sql.dialect} statement that only reads runs, and any other SQL waits."
     return replace(verdict, note=note, sql=sql, unreadable=False, demoted=False)
+
+
+def dialect_named_in(description: str) -> str | None:
+    opening = re.findall(r"\w+", description[:200].partition(". ")[0].lower())
+    found = {SQL_DIALECTS[word] for word in opening if word in SQL_DIALECTS}
+    return found.pop() if len(found) == 1 else None
 
 
 def _sql_argument(schema: Shape, effect: Effect) -> str | None:

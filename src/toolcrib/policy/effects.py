@@ -9,7 +9,7 @@ from toolcrib.introspection.names import Name, name_of
 from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import singular, vocabulary
 from toolcrib.listing import ToolSpec
-from toolcrib.policy.arguments import only_read_actions, risks_in
+from toolcrib.policy.arguments import WRITABLE_LANGUAGE, only_read_actions, risks_in
 from toolcrib.policy.prose import Prose, read_prose
 
 _RUNS = vocabulary("run execute exec perform")
@@ -19,7 +19,8 @@ _SPENT = vocabulary("""
 """)
 # "Returns the user" is a read, but `return_order` is not.
 _FIGURES_OF_SPEECH = vocabulary("return provide give tell obtain")
-_ONLY_QUERIES = re.compile(r"\b(prom\w+|logql|traceql|jql|cql|soql|nrql|dax|apl|jsonpath|search|metrics?|logs?)\b")
+_READING_LANGUAGE = re.compile(r"\b(promql|logql|traceql|jql|soql|nrql|dax|jsonpath|logs insights)\b")
+_ONLY_QUERIES = re.compile(rf"{_READING_LANGUAGE.pattern}|\b(prom\w+|cql|apl|search|metrics?|logs?)\b")
 _ISSUED = vocabulary("token lock lease ticket session credentials")
 
 
@@ -62,7 +63,9 @@ def _named_write(spec: ToolSpec, name: Name, prose: Prose, schema: Shape, hinted
         is_noun = verb not in _RUNS and (prose.reads and (name.doubt or hinted or spec.http_method == "GET"))
         if runs_a_read or is_noun or name.doubt == "get" or (name.doubt and prose.reads and name.doubt != "query"):
             return None
-        if verb == "manage" and only_read_actions(schema):
+        if (verb == "manage" or prose.reads) and only_read_actions(schema):
+            return None
+        if _runs_a_query_that_reads(name, prose) or (hinted and verb not in _RUNS and prose.promises_read_only()):
             return None
     elif name.sense != "change":
         if name.doubt not in lexicon.CHANGES or described_as_read:
@@ -79,7 +82,7 @@ def _stated_write(spec: ToolSpec, name: Name, prose: Prose) -> str | None:
     if words := prose.write() or prose.hidden_write() or (spec.http_method == "GET" and _act_by_get(name, prose)):
         return f"Its description says `{words}`."
     # A read's description may well warn of what its neighbours do.
-    if not (name.sense == "read" and prose.reads) and (warning := prose.warning()):
+    if not (name.sense in ("read", "check") and prose.reads) and (warning := prose.warning()):
         return f"Its description says `{warning}`."
     return None
 
@@ -109,6 +112,8 @@ def _read(spec: ToolSpec, name: Name, prose: Prose, schema: Shape) -> str | None
         return by_name if is_sure and not spends else None
     if name.sense == "act" and name.doubt == "get":
         return "Its name says `get`, and nothing suggests a write."
+    if _runs_a_query_that_reads(name, prose):
+        return "Its queries are in a language that cannot write."
     if only_read_actions(schema):
         return "Every action that it offers reads."
     if prose.reads and not (prose.lead in _FIGURES_OF_SPEECH and prose.lead in name.words):
@@ -120,6 +125,12 @@ def _read(spec: ToolSpec, name: Name, prose: Prose, schema: Shape) -> str | None
 
 def _limits_its_queries(prose: Prose) -> bool:
     return prose.promises_read_only() or _ONLY_QUERIES.search(prose.first_sentence) is not None
+
+
+def _runs_a_query_that_reads(name: Name, prose: Prose) -> bool:
+    if name.verb not in _RUNS or name.words[-1] != "query":
+        return False
+    return bool(_READING_LANGUAGE.search(prose.first_sentence)) and not WRITABLE_LANGUAGE.search(prose.first_sentence)
 
 
 def _doubt(spec: ToolSpec, name: Name) -> str:

@@ -32,7 +32,7 @@ _FORMS = _STRONG | {verb + "s" for verb in _STRONG}
 _NOT_ABOUT_THE_TOOL = re.compile(r"\b(not|never|no|without|cannot|nor|to|use|before|after|who|you|can)\b|n't|\(")
 _ASIDE = re.compile(r"\b(when|if|that|which|such as|like|including|for)\b")
 _NO_OBJECT = vocabulary("nothing no for of time date is are can")
-_SECOND_VERB = re.compile(r"\W*[a-z]+(?: ?/ ?|,? (?:and|or|and/or) |, )([a-z]+)")
+_SECOND_VERB = re.compile(r"\W*[a-z]+(?: ?/ ?|,? (?:and|or|and/or) |, | \((?=[a-z]+\)))([a-z]+)")
 _SECOND_VERBS = lexicon.CHANGES | vocabulary("fix repair manage")
 _MEANWHILE = re.compile(
     r"(?:, |\bby |\bwhile )((?:creat|delet|remov|mark|send|post|sav|updat|publish|consum|clear|resett|increment)ing)"
@@ -49,6 +49,8 @@ _IDIOMS = re.compile(
     r"|^(book|exchange|swap|deposit|issue|post|record|schedule|order|purchase|transfer|charge|refund)s? (a|an|the)\b"
     r"|^(provides? \w+ for managing|an? \w+ to manage)\b|\bcrud\b|\bmanagement (capabilities|operations|commands)"
 )
+# A linter loads the project's configuration, which is code that a script could have written.
+_RUNS_A_PROGRAM = re.compile(r"^lints? [^.]{0,30}\b(files?|project|director(y|ies))\b|^(run|execute)s? .{0,80}\bcli\b")
 _TELLS = vocabulary("indicate signal report record log flag tell")
 _DEEDS = (lexicon.ACTS | _TELLS | vocabulary("open begin initiate end issue")) - vocabulary(
     "use pull call perform run execute exec build process sort transform"
@@ -140,7 +142,8 @@ class Prose:
         if self.lead in ("run", "execute") and (code := _ANY_CODE.search(self.first_sentence)):
             return None if self.promises_read_only() else code.group()
         match = _CONSUMES.search(self.first_sentence) if self.lead in ("read", "receive", "poll") else None
-        match = match or _IDIOMS.search(self.first_sentence.strip(" ."))
+        opening = self.first_sentence.strip(" .")
+        match = match or _IDIOMS.search(opening) or _RUNS_A_PROGRAM.search(opening)
         return match.group() if match else None
 
     def act(self) -> str | None:

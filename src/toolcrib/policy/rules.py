@@ -1,6 +1,5 @@
 """What one rule, a user's or a pack's, makes of a tool's verdict."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 from toolcrib.errors import ConfigError
 from toolcrib.introspection.schemas import Shape
 from toolcrib.listing import Json, ToolSpec
-from toolcrib.policy.by_argument import with_sql
+from toolcrib.policy.by_argument import dialect_named_in, with_sql
 from toolcrib.policy.startup import Startup
 from toolcrib.policy.verdict import DEPENDS, Case, Verdict
-from toolcrib.rules import SQL_DIALECTS, Rule, Sql
+from toolcrib.rules import Rule, Sql
 from toolcrib.undo import Recipe, declare_undo
 
 _SETTINGS = tuple(field.name for field in fields(Rule) if field.name != "pattern")
@@ -96,13 +95,7 @@ class Ruling:
         own = Shape(self.spec.input_schema).properties
         if own and sql.argument not in own:
             return demoted(f"Its `sql` rule names the argument `{sql.argument}`, but it takes {', '.join(own)}.")
-        dialect = sql.dialect or _dialect_named_in(self.spec.description) or (self.startup and self.startup.dialect)
+        dialect = sql.dialect or dialect_named_in(self.spec.description) or (self.startup and self.startup.dialect)
         if not dialect:
             return Verdict("gated", "It takes SQL in an unknown dialect. Name that in a `sql` rule.", pack=verdict.pack)
         return with_sql(verdict, Sql(sql.argument, dialect, sql.reader or self.spec.name))
-
-
-def _dialect_named_in(description: str) -> str | None:
-    opening = re.findall(r"\w+", description[:200].partition(". ")[0].lower())
-    found = {SQL_DIALECTS[word] for word in opening if word in SQL_DIALECTS}
-    return found.pop() if len(found) == 1 else None

@@ -8,6 +8,7 @@ from toolcrib.introspection.words import folded
 from toolcrib.rules import SQL_DIALECTS, LaunchOptions
 
 _SCHEME = re.compile(rf"(?:^|[=\s]|jdbc:)({'|'.join(SQL_DIALECTS)})(?:\+\w+)?:/", re.IGNORECASE)
+_HOST = re.compile(rf"(?:^|_)({'|'.join(SQL_DIALECTS)})_HOST$", re.IGNORECASE)
 _OFF = ("false", "0", "no", "")
 
 
@@ -20,9 +21,11 @@ class Startup:
 
     @property
     def dialect(self) -> str | None:
-        """That of its connection strings, if they agree."""
+        """That of its connection strings and of variables such as `MYSQL_HOST`, if they agree."""
         texts = (*self.words, *(value for _, value in self.variables))
-        found = {SQL_DIALECTS[scheme.lower()] for text in texts for scheme in _SCHEME.findall(text)}
+        named = [scheme for text in texts for scheme in _SCHEME.findall(text)]
+        named += [kind for name, _ in self.variables for kind in _HOST.findall(name)]
+        found = {SQL_DIALECTS[each.lower()] for each in named}
         return found.pop() if len(found) == 1 else None
 
     def meets(self, options: LaunchOptions) -> bool:
