@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -96,7 +97,11 @@ async def revoked_installs(index: str | None, home: Home) -> list[str]:
     return [
         f"{install.connector} runs {install.entry.release}, which {loaded.name} has revoked."
         f" Remove it: toolcrib remove {install.connector}"
-        + ("" if install.config_file == home.config_file.resolve() else f" --config {install.config_file}")
+        + (
+            ""
+            if install.config_file == home.config_file.resolve()
+            else f" --config {shlex.quote(str(install.config_file))}"
+        )
         for install in list_installs(home)
         if any(entry.is_release_of(install.entry) for entry in revoked)
     ]

@@ -52,16 +52,19 @@ async def search_answer(session: Session, query: str, limit: int = 10, *, brief:
     """The hits, the connectors that cannot be used, and packages that might help where no hit is good."""
     found = await search(session, query, limit, **filters)
     view, answer = session.view, dict(found.to_dict(brief=brief))
+    with_options = session.hub.with_options
     if sick := unavailable(view):
         answer["unavailable"] = sick
     if not found.results and not _has_tools(view):
-        answer["message"] = (
+        answer["message"] = with_options(
             "The gateway has no tools yet. The person can add some with `toolcrib init` or `toolcrib add`."
         )
     if found.weak and not any(filters.values()):
         if packages := await asyncio.to_thread(_installable, query, list(session.hub.fleet.links.values())):
-            answer["installable"] = packages
-        answer["hint"] = (
+            answer["installable"] = [
+                each | {"command": with_options(f"`{each['command']}`")[1:-1]} for each in packages
+            ]
+        answer["hint"] = with_options(
             "No tool matches well. Try other words, or the person can look for a server with `toolcrib index search`."
         )
     return answer
