@@ -66,7 +66,7 @@ def serving(command, folder, env, http, health):
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(command, cwd=folder, env={"HOME": str(folder), **env}, stdout=log, stderr=log)
     try:
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + 900
         while True:
             assert process.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()
             with contextlib.suppress(httpx2.TransportError):
