@@ -116,22 +116,23 @@ class Forum:
     def __init__(self, lowers_count=True):
         self.replies, self.count, self.lowers_count = {}, 0, lowers_count
         self.ids = itertools.count(1)
-        self.tools = toolcrib.Functions("f", [self.get_topic, self.get_reply, self.create_reply, self.delete_reply])
+        replies = [self.get_topic_reply, self.create_topic_reply, self.delete_topic_reply]
+        self.tools = toolcrib.Functions("f", [self.get_topic, *replies])
 
     def get_topic(self, id: int) -> dict:
         return {"id": id, "reply_count": self.count}
 
-    def get_reply(self, id: int) -> dict:
+    def get_topic_reply(self, id: int) -> dict:
         if id not in self.replies:
             raise LookupError("not found")
         return dict(self.replies[id])
 
-    def create_reply(self, topic_id: int, text: str) -> dict:
+    def create_topic_reply(self, topic_id: int, text: str) -> dict:
         made, self.count = next(self.ids), self.count + 1
         self.replies[made] = {"id": made, "topic_id": topic_id, "text": text}
-        return self.get_reply(made)
+        return self.get_topic_reply(made)
 
-    def delete_reply(self, id: int) -> None:
+    def delete_topic_reply(self, id: int) -> None:
         del self.replies[id]
         self.count -= self.lowers_count
 
@@ -142,7 +143,7 @@ class Forum:
 async def test_a_create_is_not_called_undone_while_its_parent_still_shows_it(lowers_count, others, codes):
     forum = Forum(lowers_count)
     async with toolcrib.open(connectors=[forum.tools]) as gateway:
-        await write(gateway, "f.create_reply", topic_id=7, text="Ours")
+        await write(gateway, "f.create_topic_reply", topic_id=7, text="Ours")
         forum.count += others
         left = (await gateway.undo_last())["notUndone"]
     assert ([each["code"] for each in left], forum.replies) == (codes, {})
@@ -151,9 +152,9 @@ async def test_a_create_is_not_called_undone_while_its_parent_still_shows_it(low
 
 async def test_a_delete_is_not_promised_back_because_its_id_equals_that_of_its_parent():
     forum = Forum()
-    forum.create_reply(topic_id=1, text="First")
+    forum.create_topic_reply(topic_id=1, text="First")
     async with toolcrib.open(connectors=[forum.tools]) as gateway:
-        assert not (await write(gateway, "f.delete_reply", id=1))["undoable"]
+        assert not (await write(gateway, "f.delete_topic_reply", id=1))["undoable"]
         assert "can only make a copy" in (await gateway.undo_last())["notUndone"][0]["reason"]
 
 

@@ -91,7 +91,9 @@ class Recreate(Recipe[Deleted]):
     def _without_references(self, state: Deleted) -> Deleted:
         """Of the fields that hold an id, only those that hold the thing's own."""
         keys = {*IDS, *NUMBERS, *NAMES, *map(folded, self.read)}
-        own = {*keys, *ENVELOPES, *self.entity, *(noun + key for noun in self.entity for key in keys)}
+        # A label link is a link, and its `label` is another thing.
+        nouns = [noun for noun in self.entity if max(self.entity, key=len).endswith(noun)]
+        own = {*keys, *ENVELOPES, *nouns, *(noun + key for noun in nouns for key in keys)}
         values = {
             name: value
             for name, value in state.values.items()
