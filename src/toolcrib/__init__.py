@@ -7,7 +7,7 @@ catalog works with no third-party package installed.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from toolcrib.catalog import (

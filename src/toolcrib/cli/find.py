@@ -89,5 +89,4 @@ def _say_hits(source: Source, answer: Json) -> None:
     if packages := answer.get("installable"):
         say("\nNot installed, but may help:", bold=True)
         for package in packages:
-            add = command(printable(package["command"].removeprefix("toolcrib ")))
-            say(f"  {add}\n{wrapped(package['description'], '    ')}")
+            say(f"  {printable(package['command'])}\n{wrapped(package['description'], '    ')}")
