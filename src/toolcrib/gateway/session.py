@@ -23,7 +23,7 @@ class Session:
     """The hub is another client's: that of the window whose run this caller acts on."""
 
     def acting_as(self, caller: Caller) -> Self:
-        return replace(self, caller=caller)
+        return self if caller == self.caller else replace(self, caller=caller)
 
     @property
     def source(self) -> Source:

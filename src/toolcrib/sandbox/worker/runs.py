@@ -16,6 +16,8 @@ from wasmtime import _ffi as ffi
 from . import wire
 
 _TICK_SECONDS = 0.02
+_BURST_SECONDS = 0.01
+"""A run that takes its instance this soon after it was made is one of a burst."""
 _CLOSED = "closed"
 
 current = threading.local()
@@ -50,6 +52,7 @@ class Run:
         self.inbox: SimpleQueue[tuple[float, bytes] | None] = SimpleQueue()
         self._worker = worker
         self._deadline = float("inf")
+        self._in_burst = False
         threading.Thread(target=self._main, daemon=True).start()
 
     def exchange(self, report: bytes) -> bytes:
@@ -57,6 +60,9 @@ class Run:
             raise Stopped(self.stopped)
         self._worker.send(self.number, wire.REPORT, report)
         self._worker.busy.discard(self)
+        if self._in_burst:  # The next script is likely as close behind, and should not have to wait for an instance.
+            self._in_burst = False
+            self._worker.make_spare()
         return self._receive()
 
     def print(self, text: bytes) -> None:
@@ -90,7 +96,9 @@ class Run:
                 store.set_epoch_deadline(1)
                 ffi.wasmtime_store_epoch_deadline_callback(store.ptr(), _on_tick, None, _NO_FINALIZER)
                 instance = engine.instance(store)
+                ready = time.monotonic()
                 message, started = self._receive(), True
+                self._in_burst = time.monotonic() - ready < _BURST_SECONDS
                 store.set_limits(memory_size=instance.base_memory + self.memory)
                 self._deadline = time.thread_time() + self.seconds
                 instance.run(message)

@@ -109,6 +109,15 @@ class CodeSurface(Surface):
 class DirectSurface(Surface):
     lists_upstream_tools = True
 
+    def __init__(self, front: Front, view: View) -> None:
+        super().__init__(front, view)
+        self._keys: dict[str, SafeKeys] = {}
+
+    def _keys_of(self, tool: Tool) -> SafeKeys:
+        if tool.path not in self._keys:
+            self._keys[tool.path] = SafeKeys(tool.spec.input_schema)
+        return self._keys[tool.path]
+
     @cached_property
     def _by_name(self) -> dict[str, Tool]:
         return {name: tool for section in self.view.sections.values() for name, tool in exposed(section).tools.items()}
@@ -138,7 +147,7 @@ class DirectSurface(Surface):
 
     def input_schema(self, name: str) -> Json | None:
         tool = self._by_name.get(name)
-        return SafeKeys(tool.spec.input_schema).schema() if tool else None
+        return self._keys_of(tool).schema() if tool else None
 
     async def start(self, request: Request, channel: Channel, wait: float) -> Ending:
         name, arguments = request.params["name"], request.arguments
@@ -150,7 +159,7 @@ class DirectSurface(Surface):
         try:
             target = self._target(name)
             with contextlib.suppress(UnknownTargetError):
-                arguments = SafeKeys(self.view.entry(target).tool.spec.input_schema).restore(arguments)
+                arguments = self._keys_of(self.view.entry(target).tool).restore(arguments)
             ending = await request.front.invoke(target, arguments, channel=channel)
         except ToolcribError as error:
             return refusal(error)
