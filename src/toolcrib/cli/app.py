@@ -10,7 +10,7 @@ import click
 
 from toolcrib import __version__
 from toolcrib.cli import advice
-from toolcrib.cli.startup import uncollected
+from toolcrib.cli.startup import uncollected, with_roomy_stack
 from toolcrib.errors import InputError, ToolcribError
 from toolcrib.suggest import did_you_mean
 
@@ -94,7 +94,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run_command(sys.argv[1:]))
+    sys.exit(with_roomy_stack(lambda: run_command(sys.argv[1:])))
 
 
 def run_command(arguments: list[str]) -> int:

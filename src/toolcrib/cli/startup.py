@@ -1,14 +1,27 @@
 """Making imports cheap, since they are nearly all of a command's start-up time.
 
-Without either of the last two, plain `serve` does not start twice as fast as FastMCP.
+Without any one of these, plain `serve` does not start twice as fast as FastMCP.
 """
 
 import contextlib
 import gc
 import importlib.util
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+
+
+def with_roomy_stack(work: Callable[[], int]) -> int:
+    """CPython keeps frames in 16 KB blocks, and maps and unmaps one for every call that crosses an edge.
+
+    Nested imports cross it thousands of times. One large frame takes a block with room for all that follow.
+    """
+
+    def call() -> int:
+        return work()
+
+    call.__code__ = call.__code__.replace(co_stacksize=2**15)
+    return call()
 
 
 @contextlib.contextmanager
