@@ -8,6 +8,8 @@ from tests.support import mock_server
 from tests.support.commands import Terminal
 from tests.support.upstream import tool
 
+pytestmark = pytest.mark.slow
+
 on_a_terminal = pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 
 

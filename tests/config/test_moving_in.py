@@ -16,6 +16,8 @@ from toolcrib.environment import Environment
 from toolcrib.errors import ConflictError
 from toolcrib.home import Home
 
+pytestmark = pytest.mark.slow
+
 NOTES = {"command": "notes", "args": ["--token", "hunter22"]}
 
 

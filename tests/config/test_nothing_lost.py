@@ -16,6 +16,8 @@ from toolcrib.environment import Environment, Root
 from toolcrib.errors import ConfigError
 from toolcrib.home import Home
 
+pytestmark = pytest.mark.slow
+
 PAY = {"command": sys.executable}
 URL = "http://127.0.0.1:1/mcp"
 

@@ -5,6 +5,8 @@ import pytest
 
 from tests.support import cli, cli_json
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def source(tmp_path):

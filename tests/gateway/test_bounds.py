@@ -54,6 +54,7 @@ async def test_execute_takes_its_input_as_json_text_and_echoes_no_flood(gateway)
     assert len(str(await execute(resume="x" * 100_000))) < 1000
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows any bytes in a name")
 def test_a_run_in_a_folder_whose_name_is_not_text_is_recorded_and_resumed(tmp_path):
     (folder := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()

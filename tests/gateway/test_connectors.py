@@ -155,6 +155,7 @@ async def test_a_tool_that_is_filtered_out_cannot_be_called(configure, server):
             await gateway.invoke_tool("m.get_b")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [

@@ -14,7 +14,11 @@ import toolcrib
 from tests.support import cli_json, crashing, mock_server
 from tests.support.desk import connector_toml
 
-pytestmark = [pytest.mark.anyio, pytest.mark.skipif(sys.platform == "win32", reason="needs a fork server")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.anyio,
+    pytest.mark.skipif(sys.platform == "win32", reason="needs a fork server"),
+]
 
 
 @pytest.fixture

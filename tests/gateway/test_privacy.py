@@ -60,6 +60,7 @@ async def test_a_key_on_a_servers_command_line_is_not_stored_and_its_runs_can_be
     assert (mock_server.calls(tmp_path / "log"), KEY in stored(home)) == ([("send_it", {})], False)
 
 
+@pytest.mark.slow
 def test_a_standing_approval_holds_where_a_password_is_also_a_plain_word(configure):
     command = mock_server.command({"tools": ["send_it"]})
     config = configure(connector_toml("postgres", command, env={"PGPASSWORD": "postgres"}))

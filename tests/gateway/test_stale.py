@@ -77,6 +77,7 @@ ENVELOPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["id", "card_id", "slug", "name"])
 @pytest.mark.parametrize("envelope", ENVELOPES)
 async def test_an_edit_is_seen_whatever_a_record_s_key_and_envelope(desk, key, envelope):

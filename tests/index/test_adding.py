@@ -26,6 +26,8 @@ from tests.support.index import (
 from toolcrib.home import Home
 from toolcrib.index.lookup import revoked_installs
 
+pytestmark = pytest.mark.slow
+
 slow = pytest.mark.slow
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and a pseudo-terminal")
 WITH_SECRET = {"args": ["--folder", "{NOTES_FOLDER}"]}

@@ -90,6 +90,7 @@ def test_laid_out_json_is_the_same_json(value):
     assert json.loads(json_text(value)) == value
 
 
+@pytest.mark.slow
 @given(st.dictionaries(KEYWORDS, VALUES), VALUES)
 def test_any_schema_gives_a_form_or_the_fallback(properties, rest):
     schema = {**(rest if isinstance(rest, dict) else {}), "properties": properties}

@@ -10,7 +10,7 @@ from mcp_types import PromptReference
 from tests.support import TOOLCRIB, cli, node_file, program, reference_server
 from tests.support.gateway_client import ERAS, Person, connect, execute, write_config
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.slow, pytest.mark.anyio]
 
 SCRIPT = """
 hits = await codemode.search("read a text file")
@@ -59,7 +59,6 @@ async def test_a_script_pauses_at_a_delete_and_after_approval_and_a_restart_dele
     assert (again["result"], memory.read_text()) == (done["result"], with_ada)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("era", ERAS)
 async def test_the_everything_server_loses_nothing_on_the_direct_surface(reference_config, era):
     person = Person("decline")
@@ -77,7 +76,6 @@ async def test_the_everything_server_loses_nothing_on_the_direct_surface(referen
     assert (len(person.asked), completed.completion.values) == (1, ["Engineering"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("era", ERAS)
 def test_the_inspector_lists_and_calls_execute(tmp_path, home, era):
     command, *args = [*TOOLCRIB, "serve", "--config", str(write_config(tmp_path, desk={"tools": ["get_ticket"]}))]
