@@ -61,7 +61,7 @@ def resuming(processes, *arguments, start=None):
         ours.close()
 
 
-@pytest.mark.parametrize("trials", [6, pytest.param(200, marks=[pytest.mark.slow, pytest.mark.timeout(900)])])
+@pytest.mark.parametrize("trials", [6, pytest.param(200, marks=pytest.mark.timeout(900))])
 async def test_killing_the_gateway_around_a_write_repeats_nothing_and_loses_nothing(
     processes, config, home, tmp_path, trials
 ):

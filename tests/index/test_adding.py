@@ -28,7 +28,6 @@ from toolcrib.index.lookup import revoked_installs
 
 pytestmark = pytest.mark.slow
 
-slow = pytest.mark.slow
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and a pseudo-terminal")
 WITH_SECRET = {"args": ["--folder", "{NOTES_FOLDER}"]}
 WITH_SECRET["settings"] = [{"name": "NOTES_KEY", "secret": True}, {"name": "NOTES_FOLDER", "default": "inbox"}]
@@ -117,11 +116,11 @@ def test_a_refusal_never_reaches_the_registry(npm, tmp_path, home, listed, selec
     ("files", "source", "code"),
     [
         (node_package(), {"integrity": integrity(b"other bytes")}, "TOOL_INDEX_PACKAGE_MISMATCH"),
-        pytest.param(node_package(version="1.0.1"), {}, "TOOL_INDEX_PACKAGE_MISMATCH", marks=slow),
-        pytest.param(node_package(name="other"), {}, "TOOL_INDEX_PACKAGE_MISMATCH", marks=slow),
-        pytest.param(node_package(bin="dist/unbuilt.js"), {}, "TOOL_INSTALL_FAILED", marks=slow),
-        pytest.param(node_package(dependencies={"absent": "1.0.0"}), {}, "TOOL_INSTALL_FAILED", marks=slow),
-        pytest.param(node_package("throw process.env.NOTES_KEY"), {}, "connector_unavailable", marks=slow),
+        (node_package(version="1.0.1"), {}, "TOOL_INDEX_PACKAGE_MISMATCH"),
+        (node_package(name="other"), {}, "TOOL_INDEX_PACKAGE_MISMATCH"),
+        (node_package(bin="dist/unbuilt.js"), {}, "TOOL_INSTALL_FAILED"),
+        (node_package(dependencies={"absent": "1.0.0"}), {}, "TOOL_INSTALL_FAILED"),
+        (node_package("throw process.env.NOTES_KEY"), {}, "connector_unavailable"),
     ],
 )
 def test_a_failure_at_any_step_leaves_nothing(npm, tmp_path, home, files, source, code):
@@ -132,7 +131,6 @@ def test_a_failure_at_any_step_leaves_nothing(npm, tmp_path, home, files, source
     assert leftovers(home) == []
 
 
-@slow
 @pytest.mark.parametrize("kind", ["git", "folder"])
 def test_a_dependency_cannot_run_its_prepare_script(npm, tmp_path, home, kind):
     marker = tmp_path / "ran"
@@ -145,7 +143,6 @@ def test_a_dependency_cannot_run_its_prepare_script(npm, tmp_path, home, kind):
     assert npm.requests and not marker.exists()
 
 
-@slow
 @posix
 def test_a_terminated_add_leaves_nothing(npm, tmp_path, home):
     started = tmp_path / "started"
@@ -158,7 +155,6 @@ def test_a_terminated_add_leaves_nothing(npm, tmp_path, home):
     assert (started.exists(), process.returncode, leftovers(home)) == (True, 1, [])
 
 
-@slow
 @posix
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_a_terminal_is_asked_and_does_not_echo_the_secret(npm, tmp_path, home, answer):
@@ -185,7 +181,6 @@ def test_a_terminal_is_asked_and_does_not_echo_the_secret(npm, tmp_path, home, a
     assert started_with()["env"] == "hunter2" if answer == "y" else leftovers(home) == []
 
 
-@slow
 def test_a_git_commit_is_installed_and_not_the_tip(npm, tmp_path, monkeypatch, home):
     marker = tmp_path / "ran"
     files = node_package(scripts={"prepare": touching(marker)})
@@ -207,7 +202,6 @@ def test_a_commit_that_the_repository_lacks_is_refused(tmp_path, home):
     assert leftovers(home) == []
 
 
-@slow
 def test_a_python_commit_runs_without_its_build_backend(tmp_path):
     marker = tmp_path / "ran"
     build = f"open({str(marker)!r}, 'w')"
@@ -216,7 +210,6 @@ def test_a_python_commit_runs_without_its_build_backend(tmp_path):
     assert started_with() == {"args": [], "version": "1.0.0"} and not marker.exists()
 
 
-@slow
 def test_a_wheel_is_installed_at_its_exact_version(wheels, tmp_path):
     pin = write_wheel(wheels, "1.0rc1")
     write_wheel(wheels, "2.0")
@@ -224,7 +217,6 @@ def test_a_wheel_is_installed_at_its_exact_version(wheels, tmp_path):
     assert started_with()["version"] == "1.0rc1"
 
 
-@slow
 @pytest.mark.parametrize("fault", ["integrity", "source archive", "source dependency", "url dependency"])
 def test_python_code_is_never_built_and_never_unchecked(wheels, tmp_path, home, fault):
     marker = tmp_path / "ran"
@@ -239,7 +231,6 @@ def test_python_code_is_never_built_and_never_unchecked(wheels, tmp_path, home, 
     assert (marker.exists(), leftovers(home)) == (False, [])
 
 
-@slow
 def test_one_package_can_be_added_twice_and_its_data_outlives_it(tmp_path, home):
     source = commit(tmp_path / "repo", {"pyproject.toml": PYPROJECT, "acme_notes.py": PYTHON_SERVER})
     index, config = write_index(tmp_path, entry(source=source, toolcrib={"args": ["{data}"]})), tmp_path / "team.toml"
@@ -263,7 +254,6 @@ def test_remove_leaves_a_connector_that_the_person_wrote(home):
     assert (home / "toolcrib.toml").read_text() == text
 
 
-@slow
 @pytest.mark.parametrize("server", ["filesystem", "time"])
 def test_a_real_server_of_the_bundled_index_works_from_an_empty_home(server, tmp_path):
     query, call = {
