@@ -82,6 +82,11 @@ def test_sql_is_checked_even_for_a_tool_that_promises_to_only_read():
     assert not runs(tool, sql="SELECT 1; DROP TABLE t")
 
 
+def test_a_guessed_dialect_lets_no_sql_run_that_would_have_asked():
+    tool = verdict("read_query", "Get rows.", sql={**TEXT, "default": ""})
+    assert runs(tool) and not runs(tool, sql="SELECT 1 SHUTDOWN")
+
+
 def test_an_optional_method_beside_the_action_is_only_a_setting():
     tool = verdict("manage_indexes", operation=one_of("get", "create"), method=one_of("btree", "hash", default="btree"))
     assert runs(tool, operation="get") and not runs(tool, operation="create", method="hash")

@@ -88,10 +88,11 @@ def with_inferred_cases(verdict: Verdict, spec: ToolSpec, effect: Effect, dialec
     if name.sense == "change" or spec.http_method in ("PUT", "PATCH", "DELETE") or verdict.safety == "undoable":
         return verdict
     schema = Shape(spec.input_schema)
-    if verdict.safety == "read":
+    argument = _sql_argument(schema, effect)
+    if argument and verdict.safety == "read" and argument not in verdict.gated_arguments:
         # Servers that promise to only read often look at no more than the first word. Here a guess can only ask more.
         dialect = dialect or dialect_named_in(spec.description) or "postgres"
-    if dialect and (argument := _sql_argument(schema, effect)):
+    if dialect and argument:
         others = [risk for risk in risks_in(schema, name, effect.prose) if risk.argument != argument]
         if not any(risk.always for risk in others):
             gated = tuple(risk.argument for risk in others)
