@@ -15,13 +15,20 @@ pytestmark = pytest.mark.anyio
 
 SELF = {"name": "get_self", "does": {"environment": True}}
 COUNT = {"name": "get_count", "does": {"count": True}}
+ROOTS = {"name": "get_roots", "does": {"roots": True}}
 SHARED = {"share": True}
+HAS_ROOTS = {"roots": {"listChanged": True}}
 
 
 async def result(client, code):
     outcome = await client.execute(code)
     assert outcome["status"] == "completed", outcome
     return outcome["result"]
+
+
+async def give(client, uri):
+    asked = await client.next()
+    client.send(id=asked["id"], result={"roots": [{"uri": uri}]})
 
 
 async def test_windows_share_only_what_may_be_shared_and_nothing_crosses(tmp_path):
@@ -114,16 +121,9 @@ async def test_a_shared_servers_forms_and_progress_reach_only_the_window_that_ca
 
 @pytest.mark.slow
 async def test_windows_with_other_roots_never_share_even_when_they_change_later(tmp_path):
-    roots = {"name": "get_roots", "does": {"roots": True}}
-    config = configure(tmp_path / "toolcrib.toml", m={"tools": [SELF, roots], "settings": SHARED})
+    config = configure(tmp_path / "toolcrib.toml", m={"tools": [SELF, ROOTS], "settings": SHARED})
     script = "[(await m.get_self())['pid'], await m.get_roots()]"
-
-    async def give(client, uri):
-        asked = await client.next()
-        client.send(id=asked["id"], result={"roots": [{"uri": uri}]})
-
-    able = {"roots": {"listChanged": True}}
-    async with window(config, capabilities=able) as one, window(config, capabilities=able) as two:
+    async with window(config, capabilities=HAS_ROOTS) as one, window(config, capabilities=HAS_ROOTS) as two:
         for each in (one, two):
             await give(each, "file:///same")
         before = await result(one, script)
@@ -134,6 +134,22 @@ async def test_windows_with_other_roots_never_share_even_when_they_change_later(
         pid, told = await result(two, script)
         assert pid != before[0] and "file:///other" in json.dumps(told)
         assert await result(one, script) == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moving", [1, 2], ids=["the server stays", "the server ends"])
+async def test_roots_that_change_while_a_shared_server_starts_are_no_failure_of_that_server(tmp_path, moving):
+    config = configure(tmp_path / "toolcrib.toml", m={"tools": [ROOTS], "start_delay": 3, "settings": SHARED})
+    async with window(config, capabilities=HAS_ROOTS) as one, window(config, capabilities=HAS_ROOTS) as two:
+        for each in (one, two):
+            await give(each, "file:///same")
+        await eventually(lambda: mock_server.launches(tmp_path / "m.log"))
+        await asyncio.sleep(1)
+        for each in (one, two)[:moving]:
+            each.send(method="notifications/roots/list_changed")
+            await give(each, "file:///other")
+        told = await asyncio.gather(*(result(each, "await m.get_roots()") for each in (one, two)))
+        assert ["file:///other" in json.dumps(each) for each in told] == [True, moving == 2]
 
 
 @pytest.mark.slow

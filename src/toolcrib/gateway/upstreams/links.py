@@ -283,34 +283,43 @@ class Link:
 
     async def _list(self) -> None:
         self._wanted = True
-        try:
-            if self.connector is None:
-                self._resolve()
-                self.connector = self._build()
-                self.connector.on_event = self._on_event
-                self.connector.offer_roots(self._roots)
-            if not self.connector.connected:
-                self._checked, self._started = False, time.monotonic()
-                self._called, self._connection = False, os.urandom(6).hex()
-            notices = self._notices
-            await self._take(await self.connector.list_tools())
-            if isinstance(self.connector, Lease) and self.connector.move():  # Only its tools show if it may be shared.
-                await self._take(await self.connector.list_tools())
-        except ToolcribError as error:
+        while True:
+            declared, error = self.declared, None
+            try:
+                await self._connect_and_list()
+            except ToolcribError as raised:
+                error = raised
+            except Exception as raised:  # A sick connector hurts only itself.
+                log.debug("Listing %s failed", self.name, exc_info=True)
+                error = ConnectorError(f"{type(raised).__name__}: {raised}")
+            # New roots may have replaced the process meanwhile, and the end of the old one is no failure.
+            if declared is self.declared or (error is None and self.live):
+                break
+        if error:
             self._fail(error)
-        except Exception as error:  # A sick connector hurts only itself.
-            log.debug("Listing %s failed", self.name, exc_info=True)
-            self._fail(ConnectorError(f"{type(error).__name__}: {error}"))
-        else:
-            self._checked, self._last_used = notices == self._notices, time.monotonic()
-            self._fresh_until = self._last_used + _FRESH_SECONDS
-            if self.inventory and len(self.inventory.listing.tools) > memory.MANY_TOOLS:
-                self._tasks.start(asyncio.to_thread(memory.give_back))
-            if not self.connector.connected:
-                self._fail(self.error or ConnectorError("It stopped right after listing its tools."))
-            elif self.error:
-                self.error = None
-                self._around.on_change()
+        elif not (self.connector and self.connector.connected):
+            self._fail(self.error or ConnectorError("It stopped right after listing its tools."))
+        elif self.error:
+            self.error = None
+            self._around.on_change()
+
+    async def _connect_and_list(self) -> None:
+        if self.connector is None:
+            self._resolve()
+            self.connector = self._build()
+            self.connector.on_event = self._on_event
+            self.connector.offer_roots(self._roots)
+        if not self.connector.connected:
+            self._checked, self._started = False, time.monotonic()
+            self._called, self._connection = False, os.urandom(6).hex()
+        notices = self._notices
+        await self._take(await self.connector.list_tools())
+        if isinstance(self.connector, Lease) and self.connector.move():  # Only its tools show if it may be shared.
+            await self._take(await self.connector.list_tools())
+        self._checked, self._last_used = notices == self._notices, time.monotonic()
+        self._fresh_until = self._last_used + _FRESH_SECONDS
+        if self.inventory and len(self.inventory.listing.tools) > memory.MANY_TOOLS:
+            self._tasks.start(asyncio.to_thread(memory.give_back))
 
     async def _take(self, listing: Listing) -> None:
         store, shelf = self._around.store, self.shelf
