@@ -1,5 +1,7 @@
 """Deciding and undoing on a phone, where a finger lands on whatever is at that place."""
 
+import contextlib
+
 import pytest
 from playwright.sync_api import expect
 
@@ -28,22 +30,33 @@ def visit(phone, console, path="/approvals"):
     return phone.get_by_role("article")
 
 
+def middle(target):
+    box = target.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+@contextlib.contextmanager
+def slow_guards(phone):
+    """A busy machine may be late with a second tap, so meanwhile the guards run out more slowly."""
+    tools = phone.context.new_cdp_session(phone)
+    tools.send("Animation.enable")
+    tools.send("Animation.setPlaybackRate", {"playbackRate": 0.1})
+    yield
+    tools.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    tools.detach()
+
+
 def double_tap(phone, target):
     """The second tap comes where the first did, as soon as the page has had 270 ms."""
     phone.wait_for_load_state()  # A long page shows its text before its stylesheet and its script are in force.
     expect(target).to_be_enabled()
     expect(target).to_have_css("pointer-events", "auto")
     target.scroll_into_view_if_needed()
-    box = target.bounding_box()
-    # A busy machine may be late with the second tap, so meanwhile the guard on new buttons runs out more slowly.
-    tools = phone.context.new_cdp_session(phone)
-    tools.send("Animation.enable")
-    tools.send("Animation.setPlaybackRate", {"playbackRate": 0.1})
-    for _ in range(2):
-        phone.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        phone.wait_for_timeout(270)
-    tools.send("Animation.setPlaybackRate", {"playbackRate": 1})
-    tools.detach()
+    place = middle(target)
+    with slow_guards(phone):
+        for _ in range(2):
+            phone.touchscreen.tap(*place)
+            phone.wait_for_timeout(270)
 
 
 def places(phone):
@@ -201,6 +214,21 @@ def test_each_conflict_is_shown_whole_and_only_the_state_that_was_shown_is_force
         expect(phone.locator(".runs .badge")).to_contain_text(["partial", "completed"])
         phone.goto(f"{console.url}/runs")
         expect(phone.locator(".runs .badge")).to_have_text(["partial", "refused", "refused", "completed"])
+
+
+def test_a_second_tap_that_lands_on_a_link_does_not_leave_the_report_of_an_undo(console, phone):
+    done = console.invoke("desk.update_ticket", {"id": 1, "title": "New"})
+    visit(phone, console, f"/runs/{done['runId']}")
+    link = phone.get_by_role("link", name=done["runId"])
+    expect(button(phone, "Undo")).to_have_css("pointer-events", "auto")
+    with slow_guards(phone):
+        with phone.expect_navigation():
+            button(phone, "Undo").tap()
+        phone.touchscreen.tap(*middle(link))
+        phone.wait_for_timeout(500)
+    expect(phone.locator(".notice.good")).to_contain_text("Undone: desk.update_ticket")
+    link.tap()
+    expect(phone).to_have_url(f"{console.url}/runs/{done['runId']}/json")
 
 
 def test_a_second_login_keeps_open_tabs_working_and_logging_out_ends_both(console, phone):
