@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from toolcrib.listing import ToolSpec
@@ -33,6 +35,52 @@ def test_a_call_reads_when_its_action_does():
     assert (tool.safety, "depends on its arguments" in tool.note) == ("gated", True)
     assert [value for value in actions["enum"] if runs(tool, action=value)] == ["list", "get_status"]
     assert runs(tool) and not runs(tool, action="list", output_path="a.txt")
+
+
+def holding(*required, **properties):
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+@pytest.mark.parametrize(
+    ("field", "schema", "value"),
+    [
+        ("script", TEXT, "submit()"),
+        ("action", one_of("show", "delete"), "delete"),
+        ("output_path", TEXT, "a.txt"),
+        ("mark_as_read", {"type": "boolean"}, True),
+    ],
+)
+def test_a_read_waits_when_it_is_given_a_risky_field_inside_an_argument(field, schema, value):
+    risky, plain = holding(id=TEXT, **{field: schema}), holding(id=TEXT)
+    tool = verdict("get_report", params={"anyOf": [risky, TEXT]})
+    assert (tool.safety, tool.gated_arguments) == ("read", (f"params.{field}",))
+    assert runs(tool, params={"id": "1"}) and runs(tool, params="1")
+    assert not runs(tool, params={field: value}) and not runs(tool, params=json.dumps({field: value}))
+
+    tool = verdict("get_report", steps={"items": {"oneOf": [holding(options=plain), holding(options=risky)]}})
+    assert runs(tool, steps=[{"options": {"id": "1"}}])
+    assert not runs(tool, steps=[{"options": {"id": "1"}}, {"options": {field: value}}])
+
+
+def test_a_field_that_writes_by_default_gates_the_argument_that_holds_it():
+    options = holding(action=one_of("keep", "delete", default="delete"))
+    assert verdict("get_messages", options=options).safety == "gated"
+    optional = verdict("get_messages", options={**options, "default": None})
+    assert runs(optional) and not runs(optional, options={})
+
+
+def test_an_unrelated_option_does_not_excuse_a_read_that_says_it_saves_a_file():
+    about, flag = "Get the report and save it to disk.", {"type": "boolean", "default": False}
+    assert verdict("get_report", about, overwrite=flag).safety == "gated"
+    assert verdict("get_report", about, options=holding(overwrite=flag)).safety == "gated"
+
+
+def test_the_search_for_risky_fields_ends_in_a_schema_that_holds_itself():
+    again = {"$ref": "#"}
+    schema = {"properties": {"script": TEXT} | {f"part{n}": again for n in range(50)}, "items": again}
+    tool = classify([ToolSpec({"name": "get_tree", "inputSchema": schema})])["get_tree"]
+    assert runs(tool, part0={}) and not runs(tool, part0={"script": "x"})
+    assert len(tool.note) < 600
 
 
 def test_an_http_client_reads_with_get():

@@ -1,11 +1,15 @@
 """A forgiving view of a JSON Schema: references followed, branches merged, malformed parts read as empty."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from toolcrib.listing import Json
 
 _MAX_NODES = 64
 _COMPOSITE = frozenset({"$ref", "anyOf", "oneOf", "allOf"})
+_CONTAINER = _COMPOSITE | {"properties", "items"}
+_MAX_DEPTH = 4
+_MAX_CONTAINERS = 256
 
 
 class Shape:
@@ -30,6 +34,24 @@ class Shape:
 
     def children(self) -> dict[str, "Shape"]:
         return {name: Shape(schema, self._root) for name, schema in self.properties.items()}
+
+    def nested_objects(self) -> Iterator[tuple[tuple[str, ...], "Shape"]]:
+        """The objects within, nearest first, each with the keys that lead to it. A list adds no key.
+
+        Branches are kept apart here, as two of them may hold different things under one key.
+        """
+        queue: list[tuple[tuple[str, ...], Shape]] = [((), self)]
+        for path, shape in queue:
+            for part in shape._parts:
+                inner = [(path, part.get("items"))]
+                if isinstance(properties := part.get("properties"), dict):
+                    if path:
+                        yield path, Shape(part, self._root)
+                    if len(path) < _MAX_DEPTH:
+                        inner += [((*path, key), schema) for key, schema in properties.items()]
+                for keys, schema in inner:
+                    if len(queue) < _MAX_CONTAINERS and isinstance(schema, dict) and not _CONTAINER.isdisjoint(schema):
+                        queue.append((keys, Shape(schema, self._root)))
 
     @property
     def properties(self) -> Json:
@@ -88,9 +110,9 @@ def _parts_of(schema: Json, root: Json) -> list[Json]:
 
 def _target(schema: Json, root: Json) -> object:
     reference = schema.get("$ref")
-    if not isinstance(reference, str) or not reference.startswith("#/"):
+    if not isinstance(reference, str) or reference.partition("/")[0] != "#":
         return None
     target: object = root
-    for step in reference[2:].split("/"):
+    for step in reference.split("/")[1:]:
         target = target.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
     return target

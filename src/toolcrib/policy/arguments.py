@@ -14,6 +14,8 @@ from toolcrib.policy.prose import Prose
 
 Role = Literal["action", "code", "language", "output", "path", "flag"]
 
+NAMES_A_FILE = "names a file to write"
+
 _ACTIONS = vocabulary("action actions method httpmethod operation op command subcommand verb mode")
 _CODE = vocabulary("sql sqlquery rawsql script javascript js cmd shell shellcommand cypher mutation ddl statements")
 _MAYBE_CODE = vocabulary("query queries statement code expression function source pipeline")
@@ -47,12 +49,39 @@ _INERT = vocabulary("validate lint parse format search estimate")
 @dataclass(frozen=True, slots=True)
 class Risk:
     argument: str
+    """Dotted, for a field inside an argument."""
     why: str
     always: bool
     """False where a call can leave the argument out and only read."""
 
 
-def risks_in(schema: Shape, name: Name, prose: Prose) -> Iterator[Risk]:
+def risks_in(schema: Shape, name: Name, prose: Prose) -> list[Risk]:
+    """Also those inside objects and lists, since many servers take all that they are told in one `params`."""
+    risks = list(_own_risks(schema, name, prose))
+    for path, holder in schema.nested_objects():
+        for risk in _own_risks(holder, name, prose):
+            if risk.always and risk.argument not in holder.required:  # It acts even when it is left out.
+                why = f"holds `{risk.argument}`, which {risk.why}"
+                risks.append(Risk(path[0], why, path[0] in schema.required))
+            else:
+                risks.append(Risk(".".join((*path, risk.argument)), risk.why, False))
+    return list(dict.fromkeys(risks))
+
+
+def is_given(argument: str, within: object) -> bool:
+    """Whether a call gives the argument of a risk."""
+    if isinstance(within, list):
+        return any(is_given(argument, item) for item in within)
+    if not isinstance(within, dict):  # Some servers take JSON text in place of an object.
+        return isinstance(within, str) and within.lstrip().startswith(("{", "["))
+    return within.get(argument) not in (None, False, "") or any(
+        is_given(argument.removeprefix(f"{key}."), inner)
+        for key, inner in within.items()
+        if argument.startswith(f"{key}.")
+    )
+
+
+def _own_risks(schema: Shape, name: Name, prose: Prose) -> Iterator[Risk]:
     for argument in schema.properties:
         if (role := _role(argument)) is None:
             continue
@@ -74,7 +103,7 @@ def action_argument(schema: Shape) -> str | None:
 
 def file_arguments(schema: Shape, name: Name, prose: Prose) -> list[str]:
     """Those that probably name the files which a write changes. None for a tool that may do more than that."""
-    risks = {risk.argument for risk in risks_in(schema, name, prose) if _role(risk.argument) in ("code", "language")}
+    risks = [risk for risk in _own_risks(schema, name, prose) if _role(risk.argument) in ("code", "language")]
     if risks or name.verb in lexicon.SENDS | _MORE_THAN_FILES or not _REMOTE.isdisjoint(map(folded, schema.properties)):
         return []
     named = [each for each in schema.properties if _role(each) in ("path", "output") or _FILE.search(folded(each))]
@@ -120,10 +149,10 @@ def _risk(role: Role, argument: str, shape: Shape, name: Name, prose: Prose) -> 
         harmless = "boolean" not in shape.types or words_of(argument)[0] in ("truncate", "remove", "drop", "prune")
         return None if harmless and len(words_of(argument)) > 1 else "asks for a change"
     if role == "output":
-        return "names a file to write"
+        return NAMES_A_FILE
     if role == "path":
         saves = _SAVES.search(shape.description) or prose.saves_to_disk() or _MAKES_FILES.intersection(name.words[-1:])
-        return "names a file to write" if saves and not shape.choices and name.verb not in ("read", "parse") else None
+        return NAMES_A_FILE if saves and not shape.choices and name.verb not in ("read", "parse") else None
     if shape.choices or name.verb in _INERT or "boolean" in shape.types:
         return None
     if role == "language":

@@ -10,7 +10,7 @@ from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import folded, quoted, singular, vocabulary
 from toolcrib.listing import Json, ToolSpec
 from toolcrib.policy import conditions
-from toolcrib.policy.arguments import Risk, risks_in
+from toolcrib.policy.arguments import Risk, is_given, risks_in
 from toolcrib.policy.effects import Effect
 from toolcrib.policy.sql import Matching, examine
 from toolcrib.policy.verdict import DEPENDS, Case, Verdict
@@ -36,7 +36,7 @@ def for_call(verdict: Verdict, arguments: Json) -> Verdict:
     if chosen is None and verdict.sql is not None:
         chosen = _for_statement(verdict, verdict.sql, arguments)
     chosen = replace(chosen or verdict, cases=(), sql=None, pack=verdict.pack)
-    if given := [name for name in chosen.gated_arguments if arguments.get(name) not in (None, False, "")]:
+    if given := [name for name in chosen.gated_arguments if is_given(name, arguments)]:
         return Verdict("gated", f"Given {', '.join(given)}, it writes as well as reads.", pack=verdict.pack)
     return replace(chosen, gated_arguments=())
 

@@ -9,7 +9,7 @@ from toolcrib.introspection.names import Name, name_of
 from toolcrib.introspection.schemas import Shape
 from toolcrib.introspection.words import singular, vocabulary
 from toolcrib.listing import ToolSpec
-from toolcrib.policy.arguments import WRITABLE_LANGUAGE, only_read_actions, risks_in
+from toolcrib.policy.arguments import NAMES_A_FILE, WRITABLE_LANGUAGE, only_read_actions, risks_in
 from toolcrib.policy.prose import Prose, read_prose
 
 _RUNS = vocabulary("run execute exec perform")
@@ -22,6 +22,7 @@ _FIGURES_OF_SPEECH = vocabulary("return provide give tell obtain")
 _READING_LANGUAGE = re.compile(r"\b(promql|logql|traceql|jql|soql|nrql|dax|jsonpath|logs insights)\b")
 _ONLY_QUERIES = re.compile(rf"{_READING_LANGUAGE.pattern}|\b(prom\w+|cql|apl|search|metrics?|logs?)\b")
 _ISSUED = vocabulary("token lock lease ticket session credentials")
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,18 +39,19 @@ def effect_of(spec: ToolSpec, trust_hints: bool) -> Effect:
     hinted = trust_hints and spec.annotations.get("readOnlyHint") is True
     if why := _named_write(spec, name, prose, schema, hinted) or _stated_write(spec, name, prose):
         return Effect("write", why, name, prose)
-    risks = list(risks_in(schema, name, prose))
+    risks = risks_in(schema, name, prose)
     for risk in risks:
         if risk.always:
             return Effect("write", f"Its argument `{risk.argument}` {risk.why}.", name, prose)
-    if not risks and prose.saves_to_disk():
+    if prose.saves_to_disk() and not any(risk.why == NAMES_A_FILE for risk in risks):
         return Effect("write", "Its description says that it writes a file.", name, prose)
     why = _read(spec, name, prose, schema) or (
         "Its server marks it read-only, and nothing disagrees." if hinted else ""
     )
     if not why:
         return Effect("unknown", _doubt(spec, name), name, prose)
-    why += "".join(f" A call that gives `{risk.argument}` waits, as that {risk.why}." for risk in risks)
+    why += "".join(f" A call that gives `{risk.argument}` waits, as that {risk.why}." for risk in risks[:_MOST_NAMED])
+    why += " So do some others." if risks[_MOST_NAMED:] else ""
     return Effect("read", why, name, prose, tuple(risk.argument for risk in risks))
 
 

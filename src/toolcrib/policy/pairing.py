@@ -165,7 +165,8 @@ class Pairing:
     def _shares_identity(self, spec: ToolSpec, reader: ToolSpec) -> bool:
         own, template = Shape(spec.input_schema), read_arguments(spec, reader)
         effect = self._effects[reader.name]
-        if not is_callable(reader, template) or not template.keys().isdisjoint(effect.gated_arguments):
+        gated = {*effect.gated_arguments, *(each.partition(".")[0] for each in effect.gated_arguments)}
+        if not is_callable(reader, template) or not gated.isdisjoint(template):
             return False
         if spec.http_path:
             return True
