@@ -159,6 +159,7 @@ async def test_a_daemon_that_cannot_start_or_is_stuck_is_done_without(config, ho
                 assert await works(client)
             named = stuck.pid if sys.platform == "linux" else "PID"
             assert f"`kill -9 {named}`" in cli("daemon", "stop", status=1).stderr
+            assert "not running" not in cli("doctor", "--config", config, status=1).stdout
         finally:
             stuck.resume()
     assert "ends as it starts" in (said := (tmp_path / "errors").read_text()) and "does not answer" in said

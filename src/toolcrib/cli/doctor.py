@@ -73,7 +73,7 @@ def _daemon() -> tuple[Json, list[Json]]:
     try:
         found = census.find()
     except ToolcribError as error:
-        return daemon.report([]), [_finding("fault", error.message)]
+        return daemon.report([]) | {"unreachable": True}, [_finding("fault", error.message)]
     others = [f"{daemon.summary(each)} It leaves after the last of them." for each in found if not each.current]
     if os.name == "posix" and os.path.lexists(place.folder()):
         try:
@@ -136,7 +136,8 @@ def _say_report(report: Json) -> None:
     write_field(say, "Config", printable(report["config"] or "none"))
     write_field(say, "State", printable(report["state"]))
     found = report["daemon"]
-    state = f"pid {found['pid']}, {counted(found['sessions'], 'session')}" if found["running"] else "not running"
+    absent = "cannot be reached" if found.get("unreachable") else "not running"
+    state = f"pid {found['pid']}, {counted(found['sessions'], 'session')}" if found["running"] else absent
     write_field(say, "Daemon", printable(state + (f"; log in {found['log']}" if os.path.exists(found["log"]) else "")))
     say()
     for connector in report["connectors"]:
