@@ -251,3 +251,12 @@ async def test_a_malformed_tool_is_named_and_never_runs_unasked_and_its_siblings
         [problem] = gateway._front.scan(gateway._front.view)["connectors"][0]["problems"]
     assert (problem["name"], "schema" in problem["reason"].lower()) == ("get_odd", True)
     assert odd.status != "completed"
+
+
+async def test_describe_never_calls_a_tool_a_read_that_waits_for_its_broken_schema(configure, server):
+    odd = {"name": "get_odd", "inputSchema": {"type": "object", "properties": {"n": {"$ref": "#/$defs/Lost"}}}}
+    async with toolcrib.open(configure(server(tools=[odd]))) as gateway:
+        for target in ("m.get_odd", ["m.get_odd"], "m"):
+            assert "Safety: gated" in (await gateway.describe(target)).types
+        assert "m.get_odd (gated)" in (await gateway.describe("m#1")).types
+        assert (await gateway.describe("m.get_odd")).requires_approval

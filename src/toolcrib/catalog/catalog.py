@@ -124,12 +124,16 @@ class Catalog:
 
         An answer that is cut or folded names the target that gives more. A list fails only if all of it is unknown.
         """
-        describer = Describer(writer_for(language), observed)
+        describer = Describer(writer_for(language), observed, self._in_force)
         if not isinstance(target, list | tuple):
             return describer.any(*self._target(target))
         if not 0 < len(target) <= MAX_TARGETS:
             raise InputError(f"Describe takes 1 to {MAX_TARGETS} paths at once, not {len(target):,}.")
         return describer.several(target, self._target)
+
+    def _in_force(self, tool: Tool) -> Tool:
+        """With the class that its calls get. A gateway knows more of that than a listing says."""
+        return tool
 
     def _target(self, target: object) -> tuple[Tool | Snippet | Service, str]:
         """What is named, and the part of it after `#`."""

@@ -78,8 +78,10 @@ class Describer:
 
     writer: type[Writer]
     observed: Observed | None
+    in_force: Callable[[Tool], Tool]
 
     def tool(self, tool: Tool, part: str) -> DescribeOutput:
+        tool = self.in_force(tool)
         if part in ("", "1"):
             types, more = self._first_page([tool], _PAGE)
         else:
@@ -162,7 +164,7 @@ class Describer:
         return self.connector(target, part) if isinstance(target, Service) else self.snippet(target, part)
 
     def _declare(self, tools: Sequence[Tool], detail: Detail) -> Declarations:
-        return Declarations(tools, self.writer, detail, self.observed).arrange()
+        return Declarations(list(map(self.in_force, tools)), self.writer, detail, self.observed).arrange()
 
     def _first_page(self, tools: Sequence[Tool], size: int) -> tuple[str, str | None]:
         """All but what is folded, if it fits; else as much as fits and still compiles, the input before the output."""
@@ -246,7 +248,7 @@ class Describer:
         return "\n".join(lines), more
 
     def _index_line(self, tool: Tool, width: int) -> str:
-        start = f"{tool.path} ({tool.safety})"
+        start = f"{tool.path} ({self.in_force(tool).safety})"
         return shorten(self.writer.comment(f"{start} {first_sentence(tool.description)}"), max(width, len(start) + 5))
 
 

@@ -69,11 +69,7 @@ async def _described(session: Session, target: str | Sequence[str], names: list[
     notes = [lack for entry in entries if (lack := _lack(entry.tool, shapes, language))]
     errors = [each.link.error for each in _sections(view, names) if each.inventory is None]
     notes += [writer_for(language).comment(shorten(error.message, 400)) for error in errors if error]
-    if notes:
-        described = replace(described, types="\n".join([described.types.rstrip(), *notes, ""]))
-    if described.kind != "method" or (tool := entries[0].in_force).safety == described.safety:
-        return described
-    return replace(described, safety=tool.safety, note=tool.verdict.note)
+    return replace(described, types="\n".join([described.types.rstrip(), *notes, ""])) if notes else described
 
 
 def _sections(view: View, targets: Sequence[str]) -> list[Section]:

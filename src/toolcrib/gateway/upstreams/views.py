@@ -194,10 +194,13 @@ class _SectionCatalog(Catalog):
 
     def __init__(self, sections: Sequence[Section], snippets: Sequence[Snippet]) -> None:
         super().__init__([section.service for section in sections], snippets)
-        self._sections = sections
+        self._sections = {section.link.name: section for section in sections}
 
     def _parts(self) -> list[Part]:
-        return [section.part for section in self._sections]
+        return [section.part for section in self._sections.values()]
+
+    def _in_force(self, tool: Tool) -> Tool:
+        return self._sections[tool.connector].entry(tool.method).in_force
 
 
 class View(Mapping[str, Collection[str]]):
