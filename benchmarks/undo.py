@@ -68,20 +68,27 @@ async def round_trip(gateway, service, case):
         raise ToolcribError("the write changed nothing that the case looks at")
     report = await gateway.undo_last()
     after, left = service.view(case.views), report["notUndone"]
-    if any(
-        tool.verdict.demoted and "--trust" in tool.verdict.note for tool in gateway.catalog.tools if tool.path == path
-    ):
-        await asyncio.to_thread(_trust, path)
-        await gateway.describe(path)  # Discovery takes up what other processes have changed.
+    if _is_distrusted(gateway, path):
+        await _trust(gateway, path)
     detail = " | ".join([note, *(each["reason"] for each in left), *differences(before, after)][:5])
     in_part = any(each["code"] == "undo_partial" for each in left)
     promised = promised and not (case.leaves_a_trace and in_part)
     return Trip(case.tool, case.kind, asked, promised, not left, after == before, in_part, detail)
 
 
-def _trust(path):
+def _is_distrusted(gateway, path):
+    verdict = gateway.catalog.get(path).verdict
+    return verdict.demoted and "--trust" in verdict.note
+
+
+async def _trust(gateway, path):
     """So that one failure does not make the cases after it ask."""
-    subprocess.run([sys.executable, "-m", "toolcrib", "undo", "--trust", path], check=True, capture_output=True)
+    command = [sys.executable, "-m", "toolcrib", "undo", "--trust", path]
+    await asyncio.to_thread(subprocess.run, command, check=True, capture_output=True)
+    async with asyncio.timeout(30):
+        while _is_distrusted(gateway, path):
+            await asyncio.sleep(0.1)
+            await gateway.describe(path)  # Discovery takes up what other processes changed, but only now and then.
 
 
 def differences(before, after, place=""):
