@@ -81,6 +81,7 @@ class Hub:
         self._revision = ""
         self._fresh_until = 0.0
         self._reloading = asyncio.Lock()
+        self._following = asyncio.Lock()
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -161,7 +162,8 @@ class Hub:
             self._fresh_until = time.monotonic() + _FRESH_SECONDS
             await self.follow_config()
             with contextlib.suppress(StoreError):
-                await self._follow_store()
+                async with self._following:  # Else a slow, older read could overwrite a newer one for good.
+                    await self._follow_store()
 
     async def follow_config(self) -> None:
         if not self.lasting or (_stamps(self.config) == self._stamps and not self._reloading.locked()):
