@@ -37,8 +37,8 @@ def test_a_call_reads_when_its_action_does():
     assert runs(tool) and not runs(tool, action="list", output_path="a.txt")
 
 
-def holding(*required, **properties):
-    return {"type": "object", "properties": properties, "required": list(required)}
+def holding(**properties):
+    return {"type": "object", "properties": properties}
 
 
 @pytest.mark.parametrize(
@@ -70,9 +70,10 @@ def test_a_field_that_writes_by_default_gates_the_argument_that_holds_it():
 
 
 def test_an_unrelated_option_does_not_excuse_a_read_that_says_it_saves_a_file():
-    about, flag = "Get the report and save it to disk.", {"type": "boolean", "default": False}
+    about, flag = "Get the report and download it to disk.", {"type": "boolean", "default": False}
     assert verdict("get_report", about, overwrite=flag).safety == "gated"
     assert verdict("get_report", about, options=holding(overwrite=flag)).safety == "gated"
+    assert verdict("get_report", about, options=holding(path=TEXT)).safety == "gated"
 
 
 def test_the_search_for_risky_fields_ends_in_a_schema_that_holds_itself():

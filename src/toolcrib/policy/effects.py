@@ -43,7 +43,8 @@ def effect_of(spec: ToolSpec, trust_hints: bool) -> Effect:
     for risk in risks:
         if risk.always:
             return Effect("write", f"Its argument `{risk.argument}` {risk.why}.", name, prose)
-    if prose.saves_to_disk() and not any(risk.why == NAMES_A_FILE for risk in risks):
+    saves_on_request = any(risk.why == NAMES_A_FILE and risk.argument in schema.properties for risk in risks)
+    if not saves_on_request and prose.saves_to_disk():
         return Effect("write", "Its description says that it writes a file.", name, prose)
     why = _read(spec, name, prose, schema) or (
         "Its server marks it read-only, and nothing disagrees." if hinted else ""
