@@ -192,9 +192,9 @@ class Section:
 class _SectionCatalog(Catalog):
     """It shares its sections' parts of the search index."""
 
-    def __init__(self, sections: Sequence[Section], snippets: Sequence[Snippet]) -> None:
-        super().__init__([section.service for section in sections], snippets)
-        self._sections = {section.link.name: section for section in sections}
+    def __init__(self, by_name: Mapping[str, Section], snippets: Sequence[Snippet]) -> None:
+        super().__init__([section.service for section in by_name.values()], snippets)
+        self._sections = by_name
 
     def _parts(self) -> list[Part]:
         return [section.part for section in self._sections.values()]
@@ -226,7 +226,7 @@ class View(Mapping[str, Collection[str]]):
 
     @cached_property
     def catalog(self) -> Catalog:
-        return _SectionCatalog(list(self.sections.values()), list(self.snippets.values()))
+        return _SectionCatalog(self._by_name, list(self.snippets.values()))
 
     def index(self) -> Searcher:
         """Safe to call from any thread."""
